@@ -1,0 +1,46 @@
+"""Tells whether an embedding can be trusted, and finds clusters that survive a change of seed."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skdreval import metrics
+    from skdreval._clusterer import ConsensusUMAPClusterer
+    from skdreval._scorers import EmbeddingScorer, HDBSCANessScorer, SaturnScorer
+    from skdreval._splitter import WholeDataSplit
+    from skdreval.metrics import hdbscaness_score, saturn_score
+
+__version__ = "0.1.0"
+__all__ = [
+    "ConsensusUMAPClusterer",
+    "EmbeddingScorer",
+    "HDBSCANessScorer",
+    "SaturnScorer",
+    "WholeDataSplit",
+    "hdbscaness_score",
+    "metrics",
+    "saturn_score",
+]
+
+# Names are imported when first used, so that a quick score does not wait for numba.
+_HOMES = {
+    "ConsensusUMAPClusterer": "_clusterer",
+    "EmbeddingScorer": "_scorers",
+    "HDBSCANessScorer": "_scorers",
+    "SaturnScorer": "_scorers",
+    "WholeDataSplit": "_splitter",
+    "hdbscaness_score": "metrics",
+    "saturn_score": "metrics",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"skdreval.{_HOMES[name]}"), name)
+    if name in ("benchmark", "metrics", "plot"):
+        return import_module(f"skdreval.{name}")
+    raise AttributeError(f"module 'skdreval' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

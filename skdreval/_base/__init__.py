@@ -1,0 +1,1 @@
+"""Input checks and plumbing. Imports nothing else from the package."""

@@ -1,0 +1,155 @@
+"""Checks of users' data and parameters, with errors that say what to do."""
+
+from collections.abc import Collection, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array, check_random_state, check_scalar
+from sklearn.utils.validation import validate_data
+
+Matrix = Any  # A 2-D NumPy array or a SciPy CSR array.
+
+
+def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
+    """Give finite floats: a dense array, which may be `X` itself, or a canonical CSR copy."""
+    matrix = as_numbers(X, name, min_rows=min_rows)
+    if not is_finite(matrix):
+        values = matrix.data if sparse.issparse(matrix) else matrix
+        bad = ~np.isfinite(values)
+        columns = np.unique(matrix.indices[bad]) if sparse.issparse(matrix) else np.flatnonzero(bad.any(axis=0))
+        names = [X.columns[i] for i in columns] if isinstance(X, pd.DataFrame) else columns.tolist()
+        raise ValueError(
+            f"{name} has {bad.sum()} missing (NaN) or infinite values, in columns {listing(names)}. "
+            "Fill them in first, for example with sklearn.impute.SimpleImputer in a Pipeline."
+        )
+    return matrix
+
+
+def as_numbers(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
+    """As `check_matrix`, but let missing and infinite values pass."""
+    if isinstance(X, pd.DataFrame):
+        X = _numeric_frame(X, name)
+    elif np.ma.isMaskedArray(X):
+        X = np.ma.filled(X.astype(np.float64), np.nan)
+    matrix = check_array(
+        X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False, input_name=name
+    )
+    if matrix.shape[0] < min_rows:
+        raise ValueError(f"{name} needs at least {min_rows} rows, but n_samples={matrix.shape[0]}.")
+    if sparse.issparse(matrix):
+        matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    return matrix
+
+
+def is_finite(matrix: Matrix) -> bool:
+    return bool(np.isfinite(matrix.min()) and np.isfinite(matrix.max()))
+
+
+def _numeric_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    suspects = [i for i, dtype in enumerate(frame.dtypes) if not pd.api.types.is_numeric_dtype(dtype)]
+    if not suspects:
+        return frame
+    frame, text = frame.copy(), []
+    for i in suspects:
+        column = frame.iloc[:, i].astype(object)
+        numbers = pd.to_numeric(column, errors="coerce")
+        if (numbers.isna() & column.notna()).any():
+            text.append(frame.columns[i])
+        frame.isetitem(i, numbers)
+    if text:
+        raise ValueError(
+            f"{name} has columns that are not numbers: {listing(text)}. Drop them, or encode them first, "
+            "for example with sklearn.preprocessing.OneHotEncoder in a ColumnTransformer."
+        )
+    return frame
+
+
+def check_new_rows(estimator: Any, X: Any) -> Matrix:
+    """Check rows for a fitted estimator. Wrong column names come first, as they explain other faults."""
+    if isinstance(X, pd.DataFrame):
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+        return check_matrix(X)
+    return validate_data(estimator, check_matrix(X), reset=False, skip_check_array=True)
+
+
+def check_embedding(X_embedded: Any, X: Any) -> np.ndarray:
+    """Check that an embedding has one finite row for each row of `X`."""
+    check_same_index(X, X_embedded, "X_embedded")
+    embedding = dense(as_numbers(X_embedded, "X_embedded"))
+    if len(embedding) != count_rows(X):
+        raise ValueError(f"X has {count_rows(X)} rows, but X_embedded has {len(embedding)}.")
+    if not is_finite(embedding):
+        count = (~np.isfinite(embedding)).any(axis=1).sum()
+        raise ValueError(
+            f"X_embedded has {count} of {len(embedding)} rows with NaN or infinite values. UMAP gives NaN to a "
+            "row that has no neighbour; remove such rows from both X and X_embedded to measure the rest."
+        )
+    return embedding
+
+
+def check_same_index(X: Any, other: Any, name: str) -> None:
+    labelled = pd.DataFrame | pd.Series
+    if isinstance(X, labelled) and isinstance(other, labelled) and not X.index.equals(other.index):
+        raise ValueError(
+            f"X and {name} have different row indexes. Align them with {name}.loc[X.index], "
+            f"or pass {name}.to_numpy() to pair the rows by position."
+        )
+
+
+def check_varied(varied: bool) -> None:
+    if not varied:
+        raise ValueError("All rows of X are equal, or at distance 0, so there is no structure to find.")
+
+
+def check_count(value: Any, name: str, minimum: int = 1) -> int:
+    if isinstance(value, bool):
+        raise TypeError(f"{name} must be an instance of int, not bool.")
+    return int(check_scalar(value, name, Integral, min_val=minimum))
+
+
+def check_size(value: Any, name: str, minimum: int, maximum: int, n_rows: int) -> int:
+    """Check a count that the number of rows bounds."""
+    size = check_count(value, name, minimum)
+    if size > maximum:
+        raise ValueError(
+            f"{name}={size} is too large for n_samples={n_rows}; the most is {maximum}. In a search, folds have "
+            "fewer rows than the data: leave it at its default, which adapts, or use cv=WholeDataSplit()."
+        )
+    return size
+
+
+def draw_seed(random_state: Any) -> int:
+    """Give a master seed. None is fresh entropy, which leaves NumPy's global generator alone."""
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31 - 1))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def check_number(value: Any, name: str, low: float, high: float, *, open_low: bool = False) -> float:
+    number = float(check_scalar(value, name, Real))
+    if not (low <= number <= high) or (open_low and number == low):
+        raise ValueError(f"{name} must lie in {'(' if open_low else '['}{low}, {high}], not {value!r}.")
+    return number
+
+
+def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def listing(items: Sequence[Any], most: int = 10) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(repr, items[:most])) + more
+
+
+def count_rows(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def dense(matrix: Matrix) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)

@@ -1,0 +1,1 @@
+"""Density clustering in any of the geometries."""

@@ -1,0 +1,177 @@
+"""Running a user's clusterer on a layout, with geodesic distances.
+
+HDBSCAN, DBSCAN and OPTICS with their usual options run on our k-d tree, and give scikit-learn's
+labels. All else is fitted as it is, in a curved space on the matrix of distances.
+"""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn import cluster
+from sklearn.base import clone
+
+from skdreval._base.checks import check_count
+from skdreval._clustering.hdbscan import labels_from_walk
+from skdreval._clustering.tree import build_tree, core_keys, dbscan_labels, prim_walk
+from skdreval._space.geometry import Geometry
+from skdreval._space.kernels import level_all
+from skdreval._space.spaces import PointSpace
+
+MOST_ROWS_WITH_MATRIX = 20_000
+_SPEED_OPTIONS = {"algorithm", "leaf_size", "n_jobs", "copy", "memory", "core_dist_n_jobs"}
+_EXTRA_OUTPUTS = {"store_centers", "gen_min_span_tree", "prediction_data", "branch_detection_data"}
+
+
+def check_clusterer(clusterer: Any, geometry: Geometry, n_rows: int) -> None:
+    """Refuse now what would fail after the runs."""
+    if not (hasattr(clusterer, "fit_predict") and hasattr(clusterer, "get_params")):
+        raise TypeError(f"clusterer must be a scikit-learn estimator with fit_predict, not {clusterer!r}.")
+    name, params = type(clusterer).__name__, clusterer.get_params()
+    if type(clusterer).__module__.startswith("sklearn."):
+        try:
+            clone(clusterer).fit(np.empty((0, 1)))
+        except TypeError:  # Parameters are checked first, and their error is a TypeError too.
+            raise
+        except ValueError:
+            pass
+    elif _is_hdbscan_package(clusterer):
+        check_count(params["min_cluster_size"], "clusterer__min_cluster_size", 2)
+        check_count(1 if params["min_samples"] is None else params["min_samples"], "clusterer__min_samples")
+    for key in "min_cluster_size", "min_samples", "n_clusters":
+        if isinstance(params.get(key), Integral) and params[key] > n_rows:
+            raise ValueError(f"{name} has {key}={params[key]}, but a run has only {n_rows} rows.")
+    if not geometry.curved or _fast_path(clusterer, geometry):
+        return
+    if _matrix_form(clusterer) is None:
+        ward = " with Ward linkage" if params.get("linkage") == "ward" else ""
+        raise ValueError(
+            f"{name}{ward} needs flat coordinates, so it cannot cluster in output_metric={geometry.name!r}. "
+            "Use HDBSCAN, DBSCAN, OPTICS or AgglomerativeClustering(linkage='average')."
+        )
+    if n_rows > MOST_ROWS_WITH_MATRIX:
+        raise ValueError(
+            f"In a curved space this {name} needs all {n_rows:,} x {n_rows:,} distances; the limit is "
+            f"{MOST_ROWS_WITH_MATRIX:,} rows. HDBSCAN, DBSCAN and OPTICS with their usual options have none."
+        )
+
+
+def cluster_points(clusterer: Any, space: PointSpace, seed: int) -> np.ndarray:
+    """Give labels from 0 without gaps, and -1 for noise."""
+    fast = _fast_path(clusterer, space.geometry)
+    labels = fast(clusterer, space) if fast else _fit(clusterer, space, seed)
+    clustered = labels >= 0
+    tidy = np.full(space.n, -1, np.int32)
+    tidy[clustered] = np.unique(labels[clustered], return_inverse=True)[1]
+    return tidy
+
+
+def _fit(clusterer: Any, space: PointSpace, seed: int) -> np.ndarray:
+    fresh, params = clone(clusterer), clusterer.get_params()
+    if params.get("random_state", 0) is None:
+        fresh.set_params(random_state=seed)
+    if isinstance(fresh, cluster.HDBSCAN):
+        fresh.set_params(copy=False)  # Its input is ours to lose, and scikit-learn 1.9 warns unless told.
+    if not space.geometry.curved and params.get("metric") != "precomputed":
+        return np.asarray(fresh.fit_predict(space.data.astype(np.float64)))
+    settings, convert = _matrix_form(clusterer)
+    return np.asarray(fresh.set_params(**settings).fit_predict(convert(space.to_distances(space.key_matrix()))))
+
+
+def _matrix_form(clusterer: Any) -> Any:
+    """Give the settings and the function of the distances with which a clusterer takes a matrix, or None."""
+    params = clusterer.get_params()
+    if isinstance(clusterer, cluster.AffinityPropagation):
+        return {"affinity": "precomputed"}, lambda distances: -np.square(distances)
+    if isinstance(clusterer, cluster.SpectralClustering) and params["affinity"] == "rbf":
+        return {"affinity": "precomputed"}, lambda distances: np.exp(-params["gamma"] * np.square(distances))
+    if isinstance(clusterer, cluster.SpectralClustering) and params["affinity"] == "nearest_neighbors":
+        return {"affinity": "precomputed_nearest_neighbors"}, np.asarray
+    if "metric" in params and params.get("linkage") != "ward":
+        return {"metric": "precomputed"}, np.asarray
+    return None
+
+
+def _is_hdbscan_package(clusterer: Any) -> bool:
+    return (type(clusterer).__module__, type(clusterer).__name__) == ("hdbscan.hdbscan_", "HDBSCAN")
+
+
+def _fast_path(clusterer: Any, geometry: Geometry) -> Callable[[Any, PointSpace], np.ndarray] | None:
+    kind = cluster.HDBSCAN if _is_hdbscan_package(clusterer) else type(clusterer)
+    if kind not in _FAST_PATHS:
+        return None
+    function, understood = _FAST_PATHS[kind]
+    params, defaults = clusterer.get_params(), type(clusterer)().get_params()
+    changed = {key for key, value in params.items() if value != defaults[key]} - _SPEED_OPTIONS - _EXTRA_OUTPUTS
+    if geometry.curved or params["metric"] in ("euclidean", "l2", "precomputed"):
+        changed -= {"metric"}
+    return function if changed <= understood else None
+
+
+def _key(space: PointSpace, distance: float) -> float:
+    keys = np.array([space.distance_to_key(distance)])
+    level_all(keys)
+    return keys[0]
+
+
+def _hdbscan(model: Any, space: PointSpace) -> np.ndarray:
+    # The hdbscan package does not count the row itself.
+    min_samples = (model.min_samples or model.min_cluster_size) + _is_hdbscan_package(model)
+    tree = build_tree(space)
+    cores = core_keys(tree, min(min_samples, space.n))
+    leaves = model.cluster_selection_method == "leaf"
+    return labels_from_walk(
+        prim_walk(tree, cores, cores, np.inf), space, int(model.min_cluster_size), leaves=leaves
+    )
+
+
+def _dbscan(model: Any, space: PointSpace) -> np.ndarray:
+    tree, radius = build_tree(space), _key(space, model.eps)
+    return dbscan_labels(tree, core_keys(tree, min(int(model.min_samples), space.n)) <= radius, radius)
+
+
+def _optics(model: Any, space: PointSpace) -> np.ndarray:
+    min_samples = int(model.min_samples if model.min_samples > 1 else max(2, model.min_samples * space.n))
+    tree, limit = build_tree(space), _key(space, model.max_eps)
+    cores = core_keys(tree, min(min_samples, space.n))
+    walk = prim_walk(tree, cores, np.zeros(space.n), limit)
+    reachability = np.where(walk.reach < np.inf, space.to_distances(walk.reach), np.inf)
+    if model.cluster_method == "dbscan":
+        return cluster.cluster_optics_dbscan(
+            reachability=reachability,
+            core_distances=np.where(cores <= limit, space.to_distances(cores), np.inf),
+            ordering=walk.order,
+            eps=model.max_eps if model.eps is None else model.eps,
+        )
+    with np.errstate(divide="ignore"):
+        return cluster.cluster_optics_xi(
+            reachability=reachability,
+            predecessor=walk.source,
+            ordering=walk.order,
+            min_samples=model.min_samples,
+            min_cluster_size=model.min_cluster_size,
+            xi=model.xi,
+            predecessor_correction=model.predecessor_correction,
+        )[0]
+
+
+_FAST_PATHS = {
+    cluster.HDBSCAN: (
+        _hdbscan,
+        {"min_cluster_size", "min_samples", "cluster_selection_method", "approx_min_span_tree"},
+    ),
+    cluster.DBSCAN: (_dbscan, {"eps", "min_samples"}),
+    cluster.OPTICS: (
+        _optics,
+        {
+            "min_samples",
+            "min_cluster_size",
+            "max_eps",
+            "cluster_method",
+            "eps",
+            "xi",
+            "predecessor_correction",
+        },
+    ),
+}

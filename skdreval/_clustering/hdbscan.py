@@ -1,0 +1,134 @@
+"""HDBSCAN with scikit-learn's labels, in any space. `min_samples` counts the row itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from skdreval._base.blocks import map_threads, working_bytes
+from skdreval._base.jit import inlined, kernel
+from skdreval._clustering.tree import Walk, build_tree, core_keys, prim_walk
+from skdreval._space.spaces import PointSpace, PrecomputedSpace, Space, StoredSpace
+
+_MOST_TREE_COLUMNS = 10  # Beyond this a k-d tree prunes too little in ordinary data.
+
+
+def hdbscan_at_sizes(space: Space, sizes: Sequence[int]) -> list[np.ndarray]:
+    """Cluster once for each size, which serves as `min_cluster_size` and as `min_samples`."""
+    if isinstance(space, PointSpace) and space.data.shape[1] <= _MOST_TREE_COLUMNS:
+        tree = build_tree(space)
+
+        def cluster(size: int) -> np.ndarray:
+            cores = core_keys(tree, size)
+            return labels_from_walk(prim_walk(tree, cores, cores, np.inf), space, size)
+
+        return map_threads(cluster, sizes)
+    walks = _walks_without_tree(space, sizes)
+    return [labels_from_walk(walk, space, size) for walk, size in zip(walks, sizes, strict=True)]
+
+
+def labels_from_walk(walk: Walk, space: Space, min_cluster_size: int, *, leaves: bool = False) -> np.ndarray:
+    rows = walk.order[1:]
+    # Many steps cost the same. Sorting as scikit-learn does settles those ties as it does.
+    rows = rows[np.argsort(walk.reach[rows])]
+    distances = space.to_distances(walk.reach[rows])
+    return _select_clusters(walk.source[rows], rows, distances, min_cluster_size, leaves)
+
+
+def _walks_without_tree(space: Space, sizes: Sequence[int]) -> list[Walk]:
+    """Take all the walks in step, so that each step asks for one block of keys."""
+    if not isinstance(space, PrecomputedSpace) and 8 * space.n**2 <= working_bytes():
+        space = StoredSpace(space, space.key_matrix())
+    ranks = np.array(sizes) - 1
+
+    def find_cores(rows: np.ndarray) -> np.ndarray:
+        keys = space.keys(rows)
+        keys.partition(ranks.max(), axis=1)
+        return np.sort(keys[:, : ranks.max() + 1], axis=1)[:, ranks]
+
+    cores = np.ascontiguousarray(np.vstack(map_threads(find_cores, space.blocks())).T)
+    order, source, reach = (
+        np.zeros(cores.shape, np.intp),
+        np.full(cores.shape, -1),
+        np.full(cores.shape, np.inf),
+    )
+    closed = np.zeros(cores.shape, bool)
+    for step in range(space.n - 1):
+        _take_step(space.keys(order[:, step]), step, cores, order, source, reach, closed)
+    return [Walk(*parts) for parts in zip(order, source, reach, strict=True)]
+
+
+@kernel
+def _take_step(keys: Any, step: int, cores: Any, order: Any, source: Any, reach: Any, closed: Any) -> None:
+    for walk in range(len(order)):
+        row = order[walk, step]
+        closed[walk, row] = True
+        costs, core, best, origin, done = keys[walk], cores[walk], reach[walk], source[walk], closed[walk]
+        own = core[row]
+        for other in range(len(costs)):
+            cost = max(costs[other], own, core[other])
+            better = (cost < best[other]) & ~done[other]
+            origin[other] = row if better else origin[other]
+            best[other] = cost if better else best[other]
+            costs[other] = np.inf if done[other] else best[other]
+        order[walk, step + 1] = _first_minimum(costs)
+
+
+@inlined
+def _first_minimum(values: np.ndarray) -> int:
+    bits = values.view(np.int64)  # In the same order, as none is negative, and the loop vectorises.
+    least = bits[0]
+    for i in range(len(bits)):
+        least = min(least, bits[i])
+    i = 0
+    while bits[i] != least:
+        i += 1
+    return i
+
+
+@inlined
+def _find(parents: np.ndarray, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@kernel
+def _select_clusters(a: Any, b: Any, distances: Any, min_cluster_size: int, leaves: bool) -> np.ndarray:
+    """Turn sorted spanning-tree edges into labels, by excess of mass or by leaves."""
+    n = len(a) + 1
+    roots, sizes, children = np.arange(2 * n - 1), np.ones(2 * n - 1, np.intp), np.empty((n - 1, 2), np.intp)
+    for edge in range(n - 1):
+        left, right = _find(roots, a[edge]), _find(roots, b[edge])
+        roots[left] = roots[right] = n + edge
+        children[edge, 0], children[edge, 1], sizes[n + edge] = left, right, sizes[left] + sizes[right]
+
+    # Top down: a cluster sheds rows until it splits into two parts that are both large enough.
+    cluster_of, parent = np.zeros(2 * n - 1, np.intp), np.zeros(n + 1, np.intp)
+    birth, stability, count = np.zeros(n + 1), np.zeros(n + 1), 1
+    for edge in range(n - 2, -1, -1):
+        cluster, density = cluster_of[n + edge], 1 / distances[edge]
+        splits = min(sizes[children[edge, 0]], sizes[children[edge, 1]]) >= min_cluster_size
+        for child in children[edge]:
+            cluster_of[child] = cluster
+            if sizes[n + edge] >= min_cluster_size and (splits or sizes[child] < min_cluster_size):
+                stability[cluster] += (density - birth[cluster]) * sizes[child]
+            if splits:
+                cluster_of[child], parent[count], birth[count] = count, cluster, density
+                count += 1
+
+    below, has_parts, chosen = np.zeros(count), np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    for cluster in range(count - 1, 0, -1):
+        chosen[cluster] = not (has_parts[cluster] if leaves else below[cluster] > stability[cluster])
+        below[parent[cluster]] += stability[cluster] if chosen[cluster] else below[cluster]
+        has_parts[parent[cluster]] = True
+    label_of, label = np.full(count, -1), 0
+    for cluster in range(1, count):
+        label_of[cluster] = label_of[parent[cluster]]
+        if label_of[cluster] < 0 and chosen[cluster]:
+            label_of[cluster], label = label, label + 1
+    labels = np.empty(n, np.int32)
+    for row in range(n):
+        labels[row] = label_of[cluster_of[row]]
+    return labels

@@ -1,0 +1,151 @@
+"""Making the runs of a consensus: their layouts, and then their labels."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import hash as joblib_hash
+from sklearn.manifold import TSNE
+
+from skdreval._base.jobs import Store, run_jobs
+from skdreval._clustering.clusterers import cluster_points
+from skdreval._consensus.coassociation import ABSENT
+from skdreval._layout.graph import curve_parameters, find_neighbors, first_copies
+from skdreval._layout.runs import Plan, make_plan, run_blocks
+from skdreval._reducers.fresh import fit_fresh, steps_of
+from skdreval._space.geometry import GEOMETRIES
+from skdreval._space.spaces import Space, data_space, embedding_space
+
+_RUNS_PER_CLUSTERING_JOB = 8
+
+
+class Recipe(NamedTuple):
+    """All that decides the layouts, given the data."""
+
+    n_runs: int
+    n_neighbors: int
+    min_dist: float
+    n_components: int
+    geometry: str
+    reducer: Any
+    row_fraction: float
+    feature_fraction: float
+    seed: int
+
+    @property
+    def shares_graph(self) -> bool:
+        return self.reducer is None and self.row_fraction == self.feature_fraction == 1
+
+
+@dataclass
+class Ensemble:
+    space: Space
+    recipe: Recipe
+    store: Store
+    n_jobs: int | None
+    verbose: int
+
+    def run(self, clusterer: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Give the layouts (runs, rows, dimensions) and labels (runs, rows). Copies of a row share both."""
+        key = self.space.identity, joblib_hash(self.recipe)
+        plan, originals = self.store.get(("plan", key), _prepare, self.space, self.recipe)
+        layouts = self._lay_out(key, plan)
+        labels = self._label((key, joblib_hash(clusterer)), layouts, clusterer)
+        for layout, run in zip(layouts, labels, strict=True):
+            _unite_copies(layout, run, originals)
+        return layouts, labels
+
+    def _jobs(self, tasks: list[tuple[Any, ...]], blocks: list[np.ndarray], prefer: str, title: str) -> np.ndarray:
+        progress, sizes = title if self.verbose else None, [len(block) for block in blocks]
+        parts = run_jobs(self.store.get, tasks, n_jobs=self.n_jobs, prefer=prefer, progress=progress, sizes=sizes)
+        return np.concatenate(parts)
+
+    def _lay_out(self, key: Hashable, plan: Plan | None) -> np.ndarray:
+        recipe = self.recipe
+        tasks: list[tuple[Any, ...]]
+        if plan is None:
+            blocks = list(np.arange(recipe.n_runs)[:, None])
+            data, metric = self.space.data, self.space.metric
+            tasks = [(("run", key, run), _separate_run, data, metric, recipe, run) for run in range(recipe.n_runs)]
+        else:
+            blocks = run_blocks(recipe.n_runs)
+            tasks = [(("block", key, i), _kernel_runs, plan, recipe, runs) for i, runs in enumerate(blocks)]
+        return self._jobs(tasks, blocks, "threads" if recipe.reducer is None else "processes", "Embedding")
+
+    def _label(self, key: Hashable, layouts: np.ndarray, clusterer: Any) -> np.ndarray:
+        blocks = np.array_split(np.arange(len(layouts)), -(-len(layouts) // _RUNS_PER_CLUSTERING_JOB))
+        tasks = [
+            (("labels", key, i), _cluster_runs, layouts[runs[0] : runs[-1] + 1], clusterer, self.recipe, runs)
+            for i, runs in enumerate(blocks)
+        ]
+        return self._jobs(tasks, blocks, "threads", "Clustering")
+
+
+def drawn_count(total: int, fraction: float) -> int:
+    return max(1, round(total * fraction))
+
+
+def _run_seed(recipe: Recipe, run: int) -> int:
+    return int(recipe.seed + run) % 2**31
+
+
+def _prepare(space: Space, recipe: Recipe) -> tuple[Plan | None, np.ndarray]:
+    neighbors = find_neighbors(space, recipe.n_neighbors if recipe.shares_graph else 2)
+    plan = (
+        make_plan(space, neighbors, recipe.n_components, recipe.n_runs, recipe.seed)
+        if recipe.shares_graph
+        else None
+    )
+    return plan, first_copies(neighbors)
+
+
+def _kernel_runs(plan: Plan, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
+    return plan.lay_out(runs, np.tile(curve_parameters(recipe.min_dist, 1.0), (len(runs), 1)), recipe.geometry)
+
+
+def _separate_run(data: Any, metric: Any, recipe: Recipe, run: int) -> np.ndarray:
+    """Make one run that shares no graph with the others: of another reducer, or on a sample."""
+    seed = _run_seed(recipe, run)
+    rng = np.random.default_rng(seed)
+    rows, columns = (
+        np.sort(rng.permutation(total)[: drawn_count(total, fraction)])
+        for total, fraction in zip(data.shape, (recipe.row_fraction, recipe.feature_fraction), strict=True)
+    )
+    sample = data[np.ix_(rows, rows if metric == "precomputed" else columns)]
+    if recipe.reducer is None:
+        space = data_space(sample, metric)
+        plan = make_plan(space, find_neighbors(space, recipe.n_neighbors), recipe.n_components, 1, seed)
+        points = _kernel_runs(plan, recipe, np.array([0]))[0]
+    else:
+        points = fit_fresh(recipe.reducer, sample, seed)
+    layout = np.full((1, data.shape[0], points.shape[1]), np.nan, points.dtype)
+    layout[0, rows] = points
+    return layout
+
+
+def with_random_start(reducer: Any) -> Any:
+    """Change a cloned reducer so that its seed matters: t-SNE from its PCA start ignores it."""
+    for _, step in steps_of(reducer):
+        if isinstance(step, TSNE) and isinstance(step.init, str):
+            step.set_params(init="random")
+    return reducer
+
+
+def _cluster_runs(layouts: np.ndarray, clusterer: Any, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
+    labels = np.full(layouts.shape[:2], ABSENT, np.int32)
+    for layout, run_labels, run in zip(layouts, labels, runs, strict=True):
+        present = np.isfinite(layout).all(axis=1)
+        space = embedding_space(layout[present], GEOMETRIES[recipe.geometry])
+        run_labels[present] = cluster_points(clusterer, space, _run_seed(recipe, run))
+    return labels
+
+
+def _unite_copies(layout: np.ndarray, labels: np.ndarray, originals: np.ndarray) -> None:
+    """Give all copies of a row the place and label of the first copy that the run has."""
+    present = np.flatnonzero(labels != ABSENT)
+    source = np.arange(len(labels))
+    source[originals[present[::-1]]] = present[::-1]
+    layout[:], labels[:] = layout[source[originals]], labels[source[originals]]
+    clustered = labels >= 0  # A cluster of copies alone may just have gone.
+    labels[clustered] = np.cumsum(np.bincount(labels[clustered]) > 0)[labels[clustered]] - 1

@@ -1,0 +1,1 @@
+"""Many UMAP runs at once."""

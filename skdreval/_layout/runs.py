@@ -1,0 +1,55 @@
+"""From neighbours to finished layouts, in blocks of runs that can be computed anywhere."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skdreval._base.blocks import with_one_blas_thread
+from skdreval._layout.graph import fuzzy_graph
+from skdreval._layout.optimizer import optimize
+from skdreval._layout.start import Start, spectral_start
+from skdreval._space.neighbors import Neighbors
+from skdreval._space.spaces import Space
+
+_RUNS_PER_BLOCK = 64  # More no longer fit the registers; fewer leave the processor waiting.
+
+
+def run_blocks(n_runs: int) -> list[np.ndarray]:
+    """Cut the runs into blocks. A run depends on its block, so nothing else may decide them."""
+    return np.array_split(np.arange(n_runs), -(-n_runs // _RUNS_PER_BLOCK))
+
+
+class Plan(NamedTuple):
+    """What all the runs on one graph share."""
+
+    connected: np.ndarray  # Which rows have a neighbour. The graph holds only those.
+    graph: sparse.csr_array
+    start: Start
+    n_epochs: int
+    seed: int
+
+    def lay_out(self, runs: np.ndarray, curves: np.ndarray, geometry: str) -> np.ndarray:
+        """Give (runs, rows, dimensions), with NaN for rows that have no neighbour, as umap-learn does."""
+        rng = np.random.default_rng([self.seed, 1, runs[0]])
+        layouts = optimize(self.graph, self.start.draw(runs, rng), curves, geometry, self.n_epochs, rng)
+        if self.connected.all():
+            return layouts
+        padded = np.full((len(runs), len(self.connected), layouts.shape[2]), np.nan, np.float32)
+        padded[:, self.connected] = layouts
+        return padded
+
+
+def make_plan(space: Space, neighbors: Neighbors, dimensions: int, n_runs: int, seed: int) -> Plan:
+    n_epochs = 500 if space.n <= 10_000 else 200
+    graph = fuzzy_graph(neighbors)
+    graph.data[graph.data < 1 / n_epochs] = 0  # Such an edge would never be due.
+    graph.eliminate_zeros()
+    connected = np.diff(graph.indptr) > 0
+    if not connected.any():
+        raise ValueError(f"No two rows of X have anything in common under metric={space.metric!r}.")
+    if not connected.all():
+        graph, space = graph[connected][:, connected], space.take(np.flatnonzero(connected))
+    rng = np.random.default_rng([seed, 0])
+    start = with_one_blas_thread(spectral_start, graph, space, dimensions, n_runs, rng)
+    return Plan(connected, graph, start, n_epochs, seed)

@@ -1,0 +1,92 @@
+"""Where runs start: umap-learn's spectral layout, with what is random in it drawn for each run."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import ArpackError, eigsh
+from scipy.spatial import KDTree
+from sklearn.manifold import spectral_embedding
+
+from skdreval._space.spaces import PrecomputedSpace, Space, data_space
+
+_MOST_ARRANGED_PARTS = 1000  # Arranging more would cost more than the runs; they are scattered.
+
+
+class Start(NamedTuple):
+    """Each connected part of the graph has a fixed shape, set around a centre."""
+
+    part_of: np.ndarray
+    shapes: np.ndarray  # Within [-1, 1]; NaN where a part has no spectral layout.
+    centres: np.ndarray  # (runs, parts, dimensions)
+
+    def draw(self, runs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        starts = np.empty((len(runs), *self.shapes.shape), np.float32)
+        shapes, shapeless = self.shapes.copy(), np.isnan(self.shapes)
+        for start, centres in zip(starts, self.centres[runs], strict=True):
+            shapes[shapeless] = rng.uniform(-1, 1, shapeless.sum())
+            points = centres[self.part_of] + shapes * _radii(centres)[self.part_of, None]
+            points = points * (10 / np.abs(points).max()) + rng.normal(0, 1e-4, points.shape)
+            start[:] = 10 * (points - points.min(axis=0)) / np.ptp(points, axis=0)
+        return starts
+
+
+def spectral_start(
+    graph: sparse.csr_array, space: Space, dimensions: int, n_runs: int, rng: np.random.Generator
+) -> Start:
+    n_parts, part_of = connected_components(graph, directed=False)
+    order, bounds = np.argsort(part_of, kind="stable"), np.cumsum([0, *np.bincount(part_of)])
+    grouped = graph[order][:, order]
+    shapes = np.full((graph.shape[0], dimensions), np.nan)
+    for part in np.flatnonzero(np.diff(bounds) >= max(2 * dimensions, dimensions + 2)):
+        span = slice(bounds[part], bounds[part + 1])
+        shapes[order[span]] = _spectral_shape(grouped[span, span], dimensions)
+
+    if n_parts <= 2 * dimensions:
+        axes = np.eye(-(-n_parts // 2), dimensions)
+        centres = np.tile(np.vstack([axes, -axes])[:n_parts], (n_runs, 1, 1)) * (n_parts > 1)
+    elif n_parts <= _MOST_ARRANGED_PARTS:
+        centres = _arrange(_part_distances(space, part_of), dimensions, rng.integers(2**31, size=n_runs))
+    else:
+        centres = rng.normal(size=(n_runs, n_parts, dimensions))
+    return Start(part_of, shapes, centres)
+
+
+def _spectral_shape(graph: sparse.csr_array, dimensions: int) -> np.ndarray:
+    n, k = graph.shape[0], dimensions + 1
+    scale = sparse.diags_array(1 / np.sqrt(graph.sum(axis=0)))
+    laplacian = (sparse.eye_array(n) - scale @ graph @ scale).tocsr()
+    # umap-learn's solver settings, which decide the signs. In a curved space those matter.
+    lanczos_vectors = max(2 * k + 1, min(int(np.sqrt(n)), 100))
+    try:
+        values, vectors = eigsh(
+            laplacian, k, which="SM", ncv=lanczos_vectors, tol=1e-4, v0=np.ones(n), maxiter=5 * n, rng=0
+        )
+    except ArpackError:
+        return np.full((n, dimensions), np.nan)
+    shape = vectors[:, np.argsort(values)[1:]]
+    return shape / np.abs(shape).max()
+
+
+def _part_distances(space: Space, part_of: np.ndarray) -> np.ndarray:
+    means = sparse.csr_array((1 / np.bincount(part_of)[part_of], (part_of, np.arange(space.n))))
+    if isinstance(space, PrecomputedSpace):
+        return means @ (means @ space.data).T
+    centroids = data_space(means @ space.data, space.metric)
+    return centroids.distances(np.arange(centroids.n))
+
+
+def _arrange(distances: np.ndarray, dimensions: int, seeds: np.ndarray) -> np.ndarray:
+    """Lay out the parts' centres. Far parts have affinity 0, and then the seed decides their places."""
+    affinity = np.exp(-np.square(np.minimum(distances, 1e3)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # That the affinities are not connected, as is usual here.
+        return np.array([spectral_embedding(affinity, n_components=dimensions, random_state=s) for s in seeds])
+
+
+def _radii(centres: np.ndarray) -> np.ndarray:
+    """Give each centre half the way to the nearest other one."""
+    distinct = np.unique(centres, axis=0)
+    return KDTree(distinct).query(centres, k=2)[0][:, 1] / 2 if len(distinct) > 1 else np.ones(len(centres))

@@ -1,0 +1,1 @@
+"""Other libraries' reduction methods, made to behave."""

@@ -1,0 +1,1 @@
+"""Geometries, distances and neighbours."""

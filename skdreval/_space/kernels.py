@@ -1,0 +1,101 @@
+"""Compiled squared distances.
+
+They are summed from differences. The usual |x|^2 + |y|^2 - 2xy is no faster on current
+processors, loses tight groups far from the origin, and breaks ties by rounding.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from skdreval._base.jit import inlined, kernel
+from skdreval._base.lanes import aligned_zeros, constant, load, store
+
+PANEL = 16
+_ONE, _TWO = constant(1), constant(2)
+_DROPPED_BITS = 14
+
+
+def pack(points: np.ndarray, scale: float) -> np.ndarray:
+    """Lay scaled points out as (panels, coordinates, PANEL), so that a vector holds several points."""
+    n, d = points.shape
+    whole, rest = divmod(n, PANEL)
+    panels = aligned_zeros((whole + bool(rest), d, PANEL), np.float64)
+    panels[:whole] = points[: n - rest].reshape(whole, PANEL, d).transpose(0, 2, 1)
+    panels[whole:, :, :rest] = points[n - rest :].T
+    panels *= scale
+    return panels
+
+
+@inlined
+def level(key: float) -> float:
+    """Round to about 11 digits, so that distances that differ by rounding alone are ties."""
+    bits = np.float64(key).view(np.int64) + (1 << (_DROPPED_BITS - 1))
+    return np.int64(bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64)  # type: ignore[return-value]
+
+
+@kernel
+def level_all(keys: np.ndarray) -> None:
+    for i in range(len(keys)):
+        keys[i] = level(keys[i])
+
+
+def dense_keys(
+    queries: np.ndarray, query_weights: np.ndarray, panels: np.ndarray, weights: np.ndarray, n: int
+) -> np.ndarray:
+    """Give the keys of `queries` to the first `n` packed points; `weights` is padded like `panels`."""
+    keys = np.empty(len(queries) * n + PANEL)
+    _dense_keys(queries, query_weights, panels, weights, n, keys)
+    return keys[:-PANEL].reshape(-1, n)
+
+
+@kernel
+def _dense_keys(queries: Any, query_weights: Any, panels: Any, weights: Any, n: int, keys: Any) -> None:
+    last, d = len(queries) - 1, queries.shape[1]
+    # Backwards, since the last panel's padding spills into the start of the next row.
+    for panel in range(len(panels) - 1, -1, -1):
+        start = panel * PANEL
+        weight = load(weights, start, _ONE, _TWO)
+        for r0 in range(0, last + 1, 4):
+            r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+            s0 = s1 = s2 = s3 = weight * 0.0
+            for j in range(d):
+                column = load(panels, (panel * d + j) * PANEL, _ONE, _TWO)
+                g0, g1 = column - queries[r0, j], column - queries[r1, j]
+                g2, g3 = column - queries[r2, j], column - queries[r3, j]
+                s0, s1, s2, s3 = s0 + g0 * g0, s1 + g1 * g1, s2 + g2 * g2, s3 + g3 * g3
+            store(keys, r0 * n + start, s0 * (weight * query_weights[r0]))
+            store(keys, r1 * n + start, s1 * (weight * query_weights[r1]))
+            store(keys, r2 * n + start, s2 * (weight * query_weights[r2]))
+            store(keys, r3 * n + start, s3 * (weight * query_weights[r3]))
+
+
+@inlined
+def _sparse_gap(a: Any, i: int, b: Any, j: int) -> float:
+    (a_values, a_columns, a_starts), (b_values, b_columns, b_starts) = a, b
+    p, q, total = a_starts[i], b_starts[j], 0.0
+    while p < a_starts[i + 1] or q < b_starts[j + 1]:
+        from_a = q == b_starts[j + 1] or (p < a_starts[i + 1] and a_columns[p] <= b_columns[q])
+        from_b = p == a_starts[i + 1] or (q < b_starts[j + 1] and b_columns[q] <= a_columns[p])
+        gap = (a_values[p] if from_a else 0.0) - (b_values[q] if from_b else 0.0)
+        total += gap * gap
+        p, q = p + from_a, q + from_b
+    return total
+
+
+@kernel
+def sparse_keys(queries: Any, rows: Any, columns: Any, norms: np.ndarray) -> np.ndarray:
+    """Give squared distances between CSR matrices, as (data, indices, indptr); `columns` is CSC."""
+    (values, indices, starts), (column_values, column_rows, column_starts) = queries, columns
+    keys = np.zeros((len(starts) - 1, len(norms)))
+    for i in range(len(keys)):
+        row, norm = keys[i], 0.0
+        for p in range(starts[i], starts[i + 1]):
+            norm += values[p] * values[p]
+            for q in range(column_starts[indices[p]], column_starts[indices[p] + 1]):
+                row[np.uint64(column_rows[np.uint64(q)])] += values[p] * column_values[np.uint64(q)]
+        for j in range(len(norms)):
+            row[j] = norm + norms[j] - 2 * row[j]
+            if row[j] < (norm + norms[j]) / 64:  # Digits were lost to cancellation.
+                row[j] = _sparse_gap(queries, i, rows, j)
+    return keys

@@ -1,0 +1,122 @@
+"""Every measure, by name."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skdreval._base.checks import check_choice
+from skdreval._base.optional import require
+from skdreval.metrics import _distance_measures as by_distance
+from skdreval.metrics import _label_measures as by_label
+from skdreval.metrics import _neighbor_measures as by_neighbor
+from skdreval.metrics import _zadu
+from skdreval.metrics._comparison import Comparison
+from skdreval.metrics._hdbscaness import LOWEST_INDEX, best_match
+from skdreval.metrics._rows import RowMeasure
+from skdreval.metrics._sampling import Estimate, Sizes, from_subsamples
+from skdreval.metrics._saturn import saturn
+
+_HUGE = float(np.finfo(np.float32).max)  # Stands for infinity, and can still be averaged.
+ROW_SIZES = Sizes(20_000, 4000, 200_000)
+_SPEARMAN_SIZES = Sizes(10_000, 100_000, 20_000)
+_FITTED_SIZES = Sizes(10_000, 5000, 20_000)
+_NO_SAMPLE = Sizes(2**63, 2**63, 2**63)
+
+
+class Measure(NamedTuple):
+    """Exactly one of `by_rows` and `at_once` is set."""
+
+    best: str  # "high", "low" or "zero"
+    worst: float  # What a collapsed embedding gets.
+    by_rows: Callable[[Comparison], RowMeasure] | None = None
+    at_once: Callable[[Comparison, int], Estimate] | None = None
+    sizes: Sizes = ROW_SIZES
+    needs_labels: bool = False
+    extra: str = ""
+
+    def as_score(self, value: Any) -> Any:
+        """Turn a value so that greater is better."""
+        return value if self.best == "high" else -abs(value) if self.best == "zero" else -value
+
+
+def _whole(function: Callable[[Comparison], float], best: str, worst: float, sizes: Sizes, **rest: Any) -> Measure:
+    return Measure(best, worst, at_once=partial(from_subsamples, function), sizes=sizes, **rest)
+
+
+def _clustered(score: str, worst: float) -> Measure:
+    return _whole(by_label.after_clustering(score), "high", worst, _FITTED_SIZES, needs_labels=True)
+
+
+MEASURES = {
+    "saturn": Measure("high", -1, at_once=saturn, sizes=Sizes(20_000, 100_000, 200_000)),
+    "hdbscaness": _whole(lambda c: best_match(c).score, "high", LOWEST_INDEX, Sizes(20_000, 5000, 100_000)),
+    "trustworthiness": Measure("high", 0, by_neighbor.trustworthiness),
+    "continuity": Measure("high", 0, by_neighbor.continuity),
+    "neighbors_kept": Measure("high", 0, by_neighbor.neighbors_kept),
+    "lcmc": Measure("high", -1, by_neighbor.lcmc),
+    "mrre_false": Measure("high", 0, by_neighbor.mrre_false),
+    "mrre_missing": Measure("high", 0, by_neighbor.mrre_missing),
+    "rnx_area": Measure("high", -1, by_neighbor.rnx_area),
+    "spearman": Measure("high", -1, at_once=by_distance.spearman, sizes=_SPEARMAN_SIZES),
+    "pearson": Measure("high", -1, by_distance.pearson),
+    "scale_normalized_stress": Measure("low", 1, by_distance.scale_normalized_stress),
+    "triplet_accuracy": Measure("high", 0, by_distance.triplet_accuracy),
+    "neighborhood_hit": Measure("high", 0, by_label.neighborhood_hit, needs_labels=True),
+    "knn_accuracy": Measure("high", 0, by_label.knn_accuracy, needs_labels=True),
+    "svm_accuracy": _whole(by_label.svm_accuracy, "high", 0, Sizes(5000, 2000, 20_000), needs_labels=True),
+    "silhouette": Measure("high", -1, by_label.silhouette, needs_labels=True),
+    "davies_bouldin": _whole(by_label.davies_bouldin, "low", _HUGE, _NO_SAMPLE, needs_labels=True),
+    "variance_ratio": _whole(by_label.variance_ratio, "high", 0, _NO_SAMPLE, needs_labels=True),
+    "ari": _clustered("adjusted_rand_score", LOWEST_INDEX),
+    "nmi": _clustered("normalized_mutual_info_score", 0),
+    "homogeneity": _clustered("homogeneity_score", 0),
+    "label_order": Measure("high", -1, at_once=by_label.label_order, sizes=_SPEARMAN_SIZES, needs_labels=True),
+} | {
+    name: _whole(
+        _zadu.zadu_measure(name),
+        best,
+        0 if best == "high" else _HUGE,
+        Sizes(5000, 2000, 20_000),
+        needs_labels=needs_labels,
+        extra="zadu",
+    )
+    for name, (_, best, needs_labels) in _zadu.MEASURES.items()
+}
+
+
+def check_measures(measures: str | Iterable[str]) -> list[str]:
+    names = [measures] if isinstance(measures, str) else list(dict.fromkeys(measures))
+    if not names:
+        raise ValueError("Name at least one measure; list_measures() shows them.")
+    for name in names:
+        check_choice(name, "measure", MEASURES)
+        if extra := MEASURES[name].extra:
+            require(extra, extra)
+    return names
+
+
+def list_measures() -> pd.DataFrame:
+    """List the measures: which value is `best`, what each needs, and the rows up to which it is exact by default.
+
+    Examples
+    --------
+    >>> list_measures().loc["davies_bouldin", "best"]
+    'low'
+    """
+    rows = [
+        (
+            name,
+            m.best,
+            m.needs_labels,
+            m.sizes.exact_by_default,
+            m.extra,
+            not m.extra or bool(find_spec(m.extra)),
+        )
+        for name, m in MEASURES.items()
+    ]
+    table = pd.DataFrame(rows, columns=["measure", "best", "needs_labels", "exact_up_to", "extra", "installed"])
+    return table.assign(exact_up_to=table.exact_up_to.astype(float).replace(2.0**63, np.inf)).set_index("measure")

@@ -1,0 +1,74 @@
+"""Data, an embedding of it and perhaps labels: what every measure is given."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from skdreval._base import checks
+from skdreval._space.geometry import get_geometry
+from skdreval._space.spaces import Space, data_space, embedding_space
+from skdreval.metrics._options import Options
+
+Value = TypeVar("Value")
+
+FEWEST_ROWS = 3
+_DEFAULT_NEIGHBORS = 15
+
+
+class Comparison:
+    def __init__(self, original: Space, embedded: Space, labels: Any, options: Options, seed: int) -> None:
+        self.original, self.embedded, self.labels = original, embedded, labels
+        self.options, self.seed, self.n = options, seed, original.n
+        self._shared: dict[Hashable, Any] = {}
+
+    @classmethod
+    def of(cls, X: Any, X_embedded: Any, y: Any, options: Options) -> "Comparison":
+        original = data_space(checks.check_matrix(X, min_rows=FEWEST_ROWS), options.metric)
+        embedded = embedding_space(checks.check_embedding(X_embedded, X), get_geometry(options.output_metric))
+        checks.check_varied(original.is_varied)
+        labels = None if y is None else encode_labels(y, X)
+        return cls(original, embedded, labels, options, checks.draw_seed(options.random_state))
+
+    def take(self, rows: np.ndarray) -> "Comparison":
+        labels = None if self.labels is None else self.labels[rows]
+        return Comparison(self.original.take(rows), self.embedded.take(rows), labels, self.options, self.seed)
+
+    def share(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Do work that several measures need once."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
+
+    def shuffled_rows(self) -> np.ndarray:
+        return np.random.default_rng(self.seed).permutation(self.n)
+
+    def n_neighbors(self, most: int) -> int:
+        if self.options.n_neighbors is None:
+            return max(1, min(_DEFAULT_NEIGHBORS, self.n // 4))
+        return checks.check_size(self.options.n_neighbors, "n_neighbors", 1, most, self.n)
+
+    def labelled(self) -> "Comparison":
+        """Leave out the rows without a label."""
+        if self.labels is None:
+            raise ValueError("Label measures need labels: pass y.")
+        known = np.flatnonzero(self.labels >= 0)
+        if not 2 <= (classes := self.labels.max() + 1) < len(known):
+            raise ValueError(
+                f"Label measures need at least 2 classes and more rows than classes, but y has {classes} "
+                f"class{'' if classes == 1 else 'es'} in {len(known)} labelled rows."
+            )
+        return self if len(known) == self.n else self.take(known)
+
+
+def encode_labels(y: Any, X: Any) -> np.ndarray:
+    """Number the classes in their own order, with -1 for a missing label."""
+    checks.check_same_index(X, y, "y")
+    if np.ndim(y) == 2 and np.shape(y)[1] == 1:
+        y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, 0]
+    if np.shape(y) != (checks.count_rows(X),):
+        raise ValueError(
+            f"y must hold one label for each of {checks.count_rows(X)} rows; its shape is {np.shape(y)}."
+        )
+    return pd.factorize(pd.Series(y), sort=True)[0]

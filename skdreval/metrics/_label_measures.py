@@ -1,0 +1,140 @@
+"""Measures that set the embedding against known labels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from skdreval._space.spaces import data_space
+from skdreval.metrics._comparison import Comparison
+from skdreval.metrics._distance_measures import spearman
+from skdreval.metrics._rows import EMBEDDED, Block, RowMeasure
+from skdreval.metrics._sampling import Estimate
+
+
+def neighborhood_hit(comparison: Comparison) -> RowMeasure:
+    k, labels = comparison.n_neighbors(most=comparison.n - 1), comparison.labels
+    return RowMeasure(
+        lambda block: (labels[block.neighbors(EMBEDDED, k)] == labels[block.rows, None]).mean(axis=1)
+    )
+
+
+def knn_accuracy(comparison: Comparison) -> RowMeasure:
+    k, labels = comparison.n_neighbors(most=comparison.n - 1), comparison.labels
+    n_classes = labels.max() + 1
+
+    def values(block: Block) -> np.ndarray:
+        votes = np.zeros((len(block.rows), n_classes), np.intp)
+        np.add.at(votes, (np.arange(len(votes))[:, None], labels[block.neighbors(EMBEDDED, k)]), 1)
+        return (votes.argmax(axis=1) == labels[block.rows]).astype(np.float64)
+
+    return RowMeasure(values)
+
+
+def silhouette(comparison: Comparison) -> RowMeasure:
+    """By rows, since scikit-learn's takes no geodesic and its sampling is biased."""
+    labels, sizes = comparison.labels, np.bincount(comparison.labels)
+    order, starts = np.argsort(labels, kind="stable"), np.cumsum(sizes) - sizes
+
+    def values(block: Block) -> np.ndarray:
+        totals = np.add.reduceat(block.distances(EMBEDDED).take(order, axis=1), starts, axis=1)
+        own = np.arange(len(totals)), labels[block.rows]
+        within = totals[own] / np.maximum(sizes[own[1]] - 1, 1)
+        totals[own] = np.inf
+        nearest = (totals / sizes).min(axis=1)
+        larger = np.maximum(within, nearest)
+        return (nearest - within) / np.where((sizes[own[1]] > 1) & (larger > 0), larger, np.inf)
+
+    return RowMeasure(values)
+
+
+def _flat_points(comparison: Comparison) -> np.ndarray:
+    """Centre and scale the embedding: scikit-learn takes distances under 1e-8 for 0."""
+    points = comparison.embedded.data - comparison.embedded.data.mean(axis=0, dtype=np.float64)
+    return points / np.abs(points).max()
+
+
+def _class_centres(comparison: Comparison) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give the classes' centres and sizes in a curved space, and each row's distance from its centre."""
+    points, geometry, labels = comparison.embedded.data, comparison.embedded.geometry, comparison.labels
+    sizes = np.bincount(labels)
+    groups = np.split(points[np.argsort(labels, kind="stable")], np.cumsum(sizes)[:-1])
+    centres = np.array([geometry.mean(group, np.full(len(group), 1 / len(group))) for group in groups])
+    return centres, sizes, geometry.distance(points, centres[labels])
+
+
+def davies_bouldin(comparison: Comparison) -> float:
+    from sklearn.metrics import davies_bouldin_score
+
+    geometry = comparison.embedded.geometry
+    if not geometry.curved:
+        return davies_bouldin_score(_flat_points(comparison), comparison.labels)
+    centres, sizes, gaps = _class_centres(comparison)
+    spreads, apart = (
+        np.bincount(comparison.labels, gaps) / sizes,
+        geometry.distance(centres[:, None], centres),
+    )
+    return ((spreads[:, None] + spreads) / np.where(apart > 0, apart, np.inf)).max(axis=1).mean()
+
+
+def variance_ratio(comparison: Comparison) -> float:
+    from sklearn.metrics import calinski_harabasz_score
+
+    geometry, n = comparison.embedded.geometry, comparison.n
+    if not geometry.curved:
+        return calinski_harabasz_score(_flat_points(comparison), comparison.labels)
+    centres, sizes, gaps = _class_centres(comparison)
+    middle = geometry.mean(comparison.embedded.data, np.full(n, 1 / n))
+    between, within = sizes @ geometry.distance(centres, middle) ** 2, gaps @ gaps
+    return between * (n - len(sizes)) / (within * (len(sizes) - 1)) if within else 1.0
+
+
+def svm_accuracy(comparison: Comparison) -> float:
+    from sklearn.model_selection import cross_val_score
+    from sklearn.svm import SVC
+
+    # Dealing the shuffled rows out class by class stratifies the folds, also for classes under five rows.
+    labels, shuffled, folds = comparison.labels, comparison.shuffled_rows(), np.empty(comparison.n, np.intp)
+    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(comparison.n) % 5
+    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+    splits = [(train, test) for train, test in splits if len(np.unique(labels[train])) > 1]
+    if not splits:
+        return np.nan
+    space, model, features = comparison.embedded, SVC(), _flat_points(comparison)
+    if space.geometry.curved:
+        squares = np.square(space.to_distances(space.key_matrix()))
+        model, features = SVC(kernel="precomputed"), np.exp(-2 * squares / squares.mean())
+    scores = cross_val_score(model, features, labels, cv=splits, error_score="raise")
+    return float(np.average(scores, weights=[len(test) for _, test in splits]))
+
+
+def _clusters(comparison: Comparison) -> np.ndarray:
+    from sklearn.cluster import AgglomerativeClustering
+
+    from skdreval._clustering.clusterers import check_clusterer, cluster_points
+
+    space: Any = comparison.embedded
+    clusterer = comparison.options.clusterer
+    if clusterer is None:
+        linkage = "average" if space.geometry.curved else "ward"
+        clusterer = AgglomerativeClustering(len(np.unique(comparison.labels)), linkage=linkage)
+    check_clusterer(clusterer, space.geometry, space.n)
+    return cluster_points(clusterer, space, comparison.seed)
+
+
+def after_clustering(score: str) -> Callable[[Comparison], float]:
+    """Make a measure of one of scikit-learn's scores for two labelings."""
+
+    def measure(comparison: Comparison) -> float:
+        from sklearn import metrics
+
+        return getattr(metrics, score)(
+            comparison.labels, comparison.share("clusters", lambda: _clusters(comparison))
+        )
+
+    return measure
+
+
+def label_order(comparison: Comparison, size: int) -> Estimate:
+    steps = data_space(comparison.labels[:, None].astype(np.float64), "euclidean")
+    return spearman(Comparison(steps, comparison.embedded, None, comparison.options, comparison.seed), size)

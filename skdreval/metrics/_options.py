@@ -1,0 +1,60 @@
+"""The options of the measures."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Literal, TypedDict
+
+from skdreval._base.checks import check_choice, check_count, draw_seed
+from skdreval._space.geometry import get_geometry
+from skdreval._space.spaces import Metric, check_metric
+
+PAPER_SIZES = (2, 5, 10, 15, 20, 30, 40, 50)
+FEWEST_SAMPLED = 100
+
+
+class Common(TypedDict, total=False):
+    """What every measure takes."""
+
+    metric: Metric
+    output_metric: str
+    sample_size: int | Literal["auto"] | None
+    random_state: Any
+
+
+@dataclass(frozen=True)
+class Options:
+    metric: Metric = "euclidean"
+    output_metric: str = "euclidean"
+    sample_size: Any = "auto"
+    random_state: Any = 0
+    n_neighbors: int | None = None
+    min_cluster_size: Any = None
+    on_mismatch: str = "nan"
+    clusterer: Any = None
+
+    def __post_init__(self) -> None:
+        check_metric(self.metric)
+        get_geometry(self.output_metric)
+        check_choice(self.on_mismatch, "on_mismatch", ("nan", "penalize", "ari"))
+        if isinstance(self.sample_size, str):
+            check_choice(self.sample_size, "sample_size", ("auto",))
+        elif self.sample_size is not None:
+            check_count(self.sample_size, "sample_size", FEWEST_SAMPLED)
+        if not hasattr(self.random_state, "bytes"):  # Checking must not advance a generator.
+            draw_seed(self.random_state)
+        if self.n_neighbors is not None:
+            check_count(self.n_neighbors, "n_neighbors")
+        if not self.cluster_sizes:
+            raise ValueError("min_cluster_size must hold at least one size.")
+
+    @property
+    def cluster_sizes(self) -> tuple[int, ...]:
+        sizes = PAPER_SIZES if self.min_cluster_size is None else self.min_cluster_size
+        one = isinstance(sizes, Integral | float | str)
+        return tuple(sorted({check_count(size, "min_cluster_size", 2) for size in ([sizes] if one else sizes)}))
+
+    @classmethod
+    def of(cls, options: Any) -> "Options":
+        for name in options:
+            check_choice(name, "Each option", cls.__dataclass_fields__)
+        return cls(**options)

@@ -1,0 +1,77 @@
+"""One pass over blocks of rows, for all measures that are built from values per row.
+
+Each row is compared with all the others, so a sample of rows estimates such a measure without bias.
+"""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skdreval._base.blocks import map_threads, row_blocks
+from skdreval._space.neighbors import smallest
+from skdreval._space.spaces import Space
+from skdreval.metrics._comparison import Comparison
+from skdreval.metrics._sampling import Estimate, jackknife
+
+ORIGINAL, EMBEDDED = 0, 1
+
+
+class Block:
+    """Some rows, and what is known of them in either space. Nothing is computed twice, or before it is needed."""
+
+    def __init__(self, spaces: list[Space], rows: np.ndarray) -> None:
+        self.spaces, self.rows = spaces, rows
+        self._known: dict[Hashable, np.ndarray] = {}
+
+    def once(self, key: Hashable, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        if key not in self._known:
+            self._known[key] = compute()
+        return self._known[key]
+
+    def keys(self, side: int) -> np.ndarray:
+        """Give the keys to all rows, with a row's own below all others."""
+
+        def compute() -> np.ndarray:
+            keys = self.spaces[side].keys(self.rows)
+            keys[np.arange(len(self.rows)), self.rows] = -np.inf
+            return keys
+
+        return self.once(("keys", side), compute)
+
+    def distances(self, side: int) -> np.ndarray:
+        return self.once(
+            ("distances", side), lambda: self.spaces[side].to_distances(np.maximum(self.keys(side), 0))
+        )
+
+    def neighbors(self, side: int, k: int) -> np.ndarray:
+        tie_keys = self.keys(EMBEDDED) if side == ORIGINAL else None
+        return self.once(("neighbors", side, k), lambda: smallest(self.keys(side), k + 1, tie_keys)[:, 1:].copy())
+
+    def ranks(self, side: int, k: int) -> np.ndarray:
+        """Give the ranks in one space of the `k` neighbours in the other."""
+        from skdreval.metrics._ranks import ranks_of
+
+        keys = self.keys(side), self.keys(EMBEDDED)
+        return self.once(("ranks", side, k), lambda: ranks_of(*keys, self.neighbors(1 - side, k)))
+
+
+class RowMeasure(NamedTuple):
+    values: Callable[[Block], np.ndarray]  # (rows,), or (rows, parts) with a `combine` of their means.
+    combine: Callable[[np.ndarray], Any] | None = None
+    random: bool = False  # Whether the values have sampling error of their own.
+
+    def estimate(self, values: np.ndarray, n: int) -> Estimate:
+        value, error = jackknife(values.reshape(len(values), -1), self.combine or (lambda means: means[0]))
+        return Estimate(value, error * (1 if self.random else (1 - len(values) / n) ** 0.5), len(values))
+
+
+def sampled_rows(comparison: Comparison, size: int) -> np.ndarray:
+    return np.arange(size) if size == comparison.n else np.sort(comparison.shuffled_rows()[:size])
+
+
+def scan(comparison: Comparison, rows: np.ndarray, work: Callable[[Block], Any], *, original: bool) -> list[Any]:
+    """Apply `work` to each block of `rows`. `original` says whether it will look at the data."""
+    sides = [comparison.original.remembered() if original else comparison.original, comparison.embedded]
+    blocks = row_blocks(rows, comparison.n)
+    return map_threads(lambda part: work(Block(sides, part)), blocks)

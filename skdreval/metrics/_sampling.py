@@ -1,0 +1,86 @@
+"""When a measure is estimated from a sample, and how its standard error is found."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skdreval.metrics._comparison import Comparison
+
+_MOST_BATCH_ROWS, _FEWEST_BATCHES = 1000, 10
+_REPEATS = 5
+
+
+class Estimate(NamedTuple):
+    """A measure's value, and how far to trust it."""
+
+    value: float
+    standard_error: float
+    """From sampling; 0 for an exact value."""
+    sample_size: int
+    """The number of rows used."""
+    n_unlabelled: int = 0
+    """The number of rows that a label measure left out."""
+
+
+class Sizes(NamedTuple):
+    exact_by_default: int  # Up to this many rows.
+    sample: int  # The default above that.
+    limit: int  # The most rows that can be taken at once.
+
+    def choose(self, name: str, comparison: Comparison) -> int:
+        """Give the number of rows to use: all of them for the exact value."""
+        n, wanted = comparison.n, comparison.options.sample_size
+        if wanted == "auto":
+            return n if n <= self.exact_by_default else min(self.sample, n - 1)
+        size = n if wanted is None else min(n, wanted)
+        if size > self.limit:
+            raise ValueError(
+                f"{name} on {size:,} rows is too large: the limit is {self.limit:,}. "
+                "Use sample_size='auto', or a smaller number, to estimate it from a sample."
+            )
+        return size
+
+
+def jackknife(parts: np.ndarray, combine: Callable[[np.ndarray], Any]) -> tuple[float, float]:
+    """Give a function of the means of independent rows of `parts`, and its standard error."""
+    m, means = len(parts), parts.mean(axis=0)
+    left_out = combine((means + (means - parts) / (m - 1)).T)
+    return float(combine(means)), float(np.sqrt((m - 1) * np.var(left_out)))
+
+
+def from_batches(
+    parts_of: Callable[[np.ndarray], np.ndarray],
+    combine: Callable[[np.ndarray], Any],
+    comparison: Comparison,
+    size: int,
+) -> Estimate:
+    """Estimate a statistic of all pairs from disjoint batches of rows.
+
+    The parts are pooled before they are combined, so that a batch with an outlier has its due
+    weight. What bias is left falls as one over the batch size; comparing each batch with its two
+    halves measures it, and it is taken out.
+    """
+    batches = np.array_split(comparison.shuffled_rows()[:size], max(_FEWEST_BATCHES, -(-size // _MOST_BATCH_ROWS)))
+    parts = []
+    for rows in batches:
+        whole = parts_of(rows)
+        halves = np.mean([parts_of(half) for half in np.array_split(rows, 2)], axis=0)
+        parts.append(whole + (whole - halves) * (1 - len(rows) / comparison.n))
+    return Estimate(*jackknife(np.array(parts), combine), size)
+
+
+def from_subsamples(measure: Callable[[Comparison], float], comparison: Comparison, size: int) -> Estimate:
+    """Average a measure over a few samples. This estimates its value *at that size*."""
+    if size == comparison.n:
+        return Estimate(float(measure(comparison)), 0.0, size)
+
+    def draw() -> list[Comparison]:
+        rng = np.random.default_rng(comparison.seed)
+        return [comparison.take(np.sort(rng.choice(comparison.n, size, replace=False))) for _ in range(_REPEATS)]
+
+    samples = comparison.share(("samples", size), draw)
+    values = np.array([measure(sample) for sample in samples if sample.original.is_varied])
+    values = values[~np.isnan(values)]
+    error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
+    return Estimate(float(values.mean()) if len(values) else np.nan, float(error), size)

@@ -1,0 +1,114 @@
+"""The Saturn coefficient: Mayer's adjusted RV coefficient of two distance matrices."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skdreval._base.checks import dense
+from skdreval._base.memo import remember
+from skdreval._space.spaces import EUCLIDEAN_METRICS, PointSpace, Space, unit_scale
+from skdreval.metrics._comparison import Comparison
+from skdreval.metrics._distance_measures import correlation
+from skdreval.metrics._distance_products import FEW_PROBES, MANY_PROBES, Products, Sketch, Tiles, Whole
+from skdreval.metrics._sampling import Estimate, from_batches
+
+_MOST_ROWS_IN_FLOAT64 = 400
+_MOST_ROWS_WHOLE = 2000
+_STANDARD_ERROR = 3e-5
+
+
+def saturn(comparison: Comparison, size: int) -> Estimate:
+    original, embedded = comparison.original, standardized(comparison.embedded)
+    if size == comparison.n:
+        summary = remember(("saturn", original.identity), lambda: _summarize(standardized(original)))
+        return Estimate(float(_coefficient(_products(summary, embedded))), 0.0, size)
+
+    # Scaled on all rows: within a sample, rare columns would get other weights.
+    scaled = standardized(original)
+    units = _unit(scaled), _unit(embedded)
+
+    def parts_of(rows: np.ndarray) -> Any:
+        summary = _summarize(scaled.take(rows), units[0])
+        return _products(summary, embedded.take(rows), units[1]) / len(rows) ** 2
+
+    return from_batches(parts_of, _coefficient, comparison, size)
+
+
+def _products(original: tuple[Any, float], embedded: Space, unit: float | None = None) -> np.ndarray:
+    (summary, own), (other, others) = original, _summarize(embedded, unit)
+    return np.array([_adjusted(summary.times(other), embedded.n), own, others])
+
+
+def _coefficient(products: np.ndarray) -> np.ndarray:
+    return correlation(products, "Saturn")
+
+
+def _summarize(space: Space, unit: float | None = None) -> tuple[Any, float]:
+    """Give the distance matrix or its sketch, and its adjusted product with itself."""
+    tiles = _tiles(space, unit or _unit(space), np.float64 if space.n <= _MOST_ROWS_IN_FLOAT64 else np.float32)
+    summary: Any = (Whole if space.n <= _MOST_ROWS_WHOLE else Sketch).of(tiles, space.n)
+    own = _adjusted(summary.times(summary), space.n)
+    if isinstance(summary, Sketch) and own > 0:
+        # Wide noise has no leading directions, so more of it must be probed.
+        excess_variance = (summary.noise() / _STANDARD_ERROR) ** 2 / (own * space.n**2)
+        if excess_variance > 1:
+            summary = Sketch.of(tiles, space.n, min(int(1.5 * excess_variance * FEW_PROBES), MANY_PROBES))
+            own = _adjusted(summary.times(summary), space.n)
+    return summary, own
+
+
+def _adjusted(products: Products, n: int) -> float:
+    excess = (n - 1) - n * n / products.correlations if products.correlations else 0
+    return 0.0 if abs(excess) < 1e-5 * n else products.covariances * excess / ((n - 2) * (n - 1) ** 2)
+
+
+def _is_flat(space: Space) -> bool:
+    return space.metric in EUCLIDEAN_METRICS and not space.geometry.curved
+
+
+def standardized(space: Space) -> Space:
+    """Scale each column to unit variance, in flat Euclidean space only. Constant columns become 0."""
+    if not _is_flat(space):
+        return space
+    X = space.data
+    low, high = (dense(limit).astype(np.float64) for limit in (X.min(axis=0), X.max(axis=0)))
+    magnitude = np.maximum(high, -low)
+    varies = high - low > 4 * np.finfo(np.float64).eps * magnitude
+    X = X * (unit_scale(magnitude) * varies)
+    mean = X.mean(axis=0)
+    if sparse.issparse(X):  # Distances need no centring, so X stays sparse.
+        X = X.tocsr()
+        filled = np.bincount(X.indices, minlength=len(mean))
+        squares = np.bincount(X.indices, np.square(X.data - mean[X.indices]), len(mean))
+        squares = squares + (space.n - filled) * mean**2
+        X.data /= np.sqrt(np.where(varies, squares, 1) / space.n)[X.indices]
+    else:
+        X -= mean
+        X /= np.sqrt(np.where(varies, np.einsum("ij,ij->j", X, X), 1) / space.n)
+    return type(space)(X, space.metric)
+
+
+def _unit(space: Space) -> float:
+    """Give a factor for distances. Saturn does not change with it, but float32 has a small range."""
+    return 1.0 if _is_flat(space) else unit_scale(space.distances(np.array([0])).max())
+
+
+def _tiles(space: Space, unit: float, dtype: type) -> Tiles:
+    """Give the distances of a standardised space."""
+    if not (isinstance(space, PointSpace) and _is_flat(space)):
+        return lambda rows: (space.distances(rows) * unit).astype(dtype)
+
+    # One matrix product gives |x|^2 + |y|^2 - 2xy. On centred columns its error is small beside
+    # the typical distance, which is all that Saturn asks.
+    exact_enough = np.float64 if space.n <= _MOST_ROWS_WHOLE else np.float32
+    squares, ones = np.vecdot(space.data, space.data)[:, None], np.ones((space.n, 1))
+    right: Any = np.hstack([space.data, ones, squares], dtype=exact_enough)
+
+    def tile(rows: np.ndarray) -> np.ndarray:
+        left: Any = np.hstack([-2 * space.data[rows], squares[rows], ones[rows]], dtype=exact_enough)
+        distances = (left @ right.T).astype(dtype, copy=False)
+        distances[np.arange(len(rows)), rows] = 0
+        return np.sqrt(np.abs(distances, out=distances), out=distances)
+
+    return tile

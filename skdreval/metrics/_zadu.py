@@ -1,0 +1,50 @@
+"""The measures that come from ZADU."""
+
+import inspect
+from collections.abc import Callable
+
+from scipy import sparse
+
+from skdreval._base.optional import require
+from skdreval._space.spaces import EUCLIDEAN_METRICS
+from skdreval.metrics._comparison import Comparison
+
+# Our name, which is the key of ZADU's result: its module, the best value, and whether it needs labels.
+MEASURES = {
+    "ca_trustworthiness": ("class_aware_trustworthiness_continuity", "high", True),
+    "ca_continuity": ("class_aware_trustworthiness_continuity", "high", True),
+    "label_trustworthiness": ("label_trustworthiness_and_continuity", "high", True),
+    "label_continuity": ("label_trustworthiness_and_continuity", "high", True),
+    "distance_consistency": ("distance_consistency", "high", True),
+    "class_angular_distortion_index": ("class_angular_distortion_index", "low", True),
+    "steadiness": ("steadiness_cohesiveness", "high", False),
+    "cohesiveness": ("steadiness_cohesiveness", "high", False),
+    "neighbor_dissimilarity": ("neighbor_dissimilarity", "low", False),
+    "distance_to_measure": ("distance_to_measure", "low", False),
+    "kl_divergence": ("kl_divergence", "low", False),
+    "topographic_product": ("topographic_product", "zero", False),
+    "procrustes": ("procrustes", "low", False),
+    "stress": ("stress", "low", False),
+    "non_metric_stress": ("non_metric_stress", "low", False),
+    "gap_index": ("gap_index", "low", False),
+}
+
+
+def zadu_measure(name: str) -> Callable[[Comparison], float]:
+    module = MEASURES[name][0]
+
+    def compute(comparison: Comparison) -> dict[str, float]:
+        original, embedded = comparison.original, comparison.embedded
+        if original.metric not in EUCLIDEAN_METRICS or embedded.geometry.curved or sparse.issparse(original.data):
+            raise ValueError(
+                f"{name} comes from ZADU, which needs dense data and Euclidean distances in both spaces."
+            )
+        function = require(f"zadu.measures.{module}", "zadu").measure
+        wanted, most = inspect.signature(function).parameters, (comparison.n - 1) // 2
+        offered = {"orig": original.data, "emb": embedded.data, "label": comparison.labels}
+        offered |= dict.fromkeys(["random_state", "random_seed"], comparison.seed)
+        if "k" in wanted and (wanted["k"].default or comparison.options.n_neighbors):
+            offered["k"] = comparison.n_neighbors(most)
+        return function(**{key: value for key, value in offered.items() if key in wanted})
+
+    return lambda comparison: comparison.share(module, lambda: compute(comparison))[name]

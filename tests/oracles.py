@@ -1,0 +1,64 @@
+"""Slow, direct versions of what the package computes. They import nothing from it."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.cluster import HDBSCAN
+from sklearn.metrics import adjusted_rand_score
+
+GEOMETRIES = ("euclidean", "haversine", "hyperboloid")
+
+
+def geodesics(Y, geometry):
+    Y = np.asarray(Y, np.longdouble)
+    if geometry == "euclidean":
+        return cdist(Y.astype(float), Y.astype(float))
+    if geometry == "haversine":
+        t, p = Y.T
+        cosines = np.outer(np.cos(t), np.cos(t)) + np.outer(np.sin(t), np.sin(t)) * np.cos(p[:, None] - p)
+        distances = np.arccos(cosines.clip(-1, 1))
+    else:
+        time = np.sqrt(1 + (Y * Y).sum(axis=1))
+        distances = np.arccosh(np.maximum(np.outer(time, time) - Y @ Y.T, 1))
+    np.fill_diagonal(distances, 0)
+    return distances.astype(float)
+
+
+def scaled_distances(X):
+    X = X[:, np.ptp(X, axis=0) > 0]
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    return cdist(X, X)
+
+
+def saturn_of_distances(A, B):
+    n = len(A)
+    A, B = A - A.mean(axis=0), B - B.mean(axis=0)
+
+    def t(U, V):
+        squares = (U.T @ V) ** 2
+        R = (squares / np.outer((U * U).sum(axis=0), (V * V).sum(axis=0))).sum()
+        return squares.sum() * ((n - 1) * R - n * n) / ((n - 2) * (n - 1) ** 2 * R)
+
+    return t(A, B) / np.sqrt(t(A, A) * t(B, B))
+
+
+def saturn(X, Y):
+    return saturn_of_distances(scaled_distances(X), scaled_distances(Y))
+
+
+def hdbscaness(X, Y, sizes=(2, 5, 10, 15, 20, 30, 40, 50), on_mismatch="nan"):
+    pairs = [[HDBSCAN(m, copy=True).fit_predict(Z) for Z in (X, Y)] for m in sizes if m <= len(X)]
+    pairs = [(a, b) for a, b in pairs if a.max() >= 0]
+    defined = [adjusted_rand_score(a, b) for a, b in pairs if a.max() == b.max() or on_mismatch == "ari"]
+    if defined:
+        return max(defined)
+    return np.nan if on_mismatch == "nan" else max(adjusted_rand_score(a, b) for a, b in pairs) - 1
+
+
+def coassociation(run_labels, noise="exclude"):
+    together = sum((run[:, None] == run) & (run >= (0 if noise == "exclude" else -1)) for run in run_labels)
+    drawn = sum(np.outer(run > -2, run > -2) for run in run_labels)
+    return together / np.maximum(drawn, 1)
+
+
+def same_partition(a, b):
+    return np.array_equal(a < 0, b < 0) and adjusted_rand_score(a, b) == 1

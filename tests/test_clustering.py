@@ -1,0 +1,98 @@
+import hdbscan
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import cluster, config_context
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+
+from skdreval._clustering.agreement import adjusted_rand
+from skdreval._clustering.clusterers import _fast_path, cluster_points
+from skdreval._clustering.hdbscan import hdbscan_at_sizes
+from skdreval._space.geometry import FLAT, GEOMETRIES
+from skdreval._space.spaces import data_space, embedding_space
+from tests import datasets, oracles
+
+seeds = st.integers(0, 2**31)
+
+
+def layout(seed, n=300, d=2):
+    return make_blobs(n, d, centers=5, cluster_std=0.2, center_box=(-2, 2), random_state=seed)[0]
+
+
+@given(st.integers(10, 250), st.sampled_from([1, 2, 10, 11]), st.booleans(), seeds)
+def test_hdbscan_equals_scikit_learn_even_with_ties(n, d, tied, seed):
+    X = (layout(seed, n, d) * 4).round() if tied else layout(seed, n, d)
+    for size, labels in zip((2, 5, 10), hdbscan_at_sizes(data_space(X, "euclidean"), (2, 5, 10)), strict=True):
+        assert oracles.same_partition(labels, cluster.HDBSCAN(size, copy=True).fit_predict(X))
+
+
+def test_hdbscan_without_room_for_the_matrix():
+    X = layout(0, d=20)
+    with config_context(working_memory=0.01):
+        (labels,) = hdbscan_at_sizes(data_space(X, "euclidean"), [4])
+    assert oracles.same_partition(labels, cluster.HDBSCAN(4, copy=True).fit_predict(X))
+
+
+def test_hdbscan_on_a_large_real_layout():
+    X = datasets.load("chameleon")[0]
+    (labels,) = hdbscan_at_sizes(data_space(X, "euclidean"), [25])
+    assert oracles.same_partition(labels, cluster.HDBSCAN(25, copy=True).fit_predict(X))
+
+
+FAST = [
+    cluster.HDBSCAN(15, copy=True),
+    cluster.HDBSCAN(10, min_samples=3, cluster_selection_method="leaf", copy=True),
+    cluster.HDBSCAN(10, min_samples=1, copy=True),
+    cluster.DBSCAN(0.12, min_samples=6),
+    cluster.DBSCAN(0.1, min_samples=1),
+    cluster.DBSCAN(10),
+    cluster.OPTICS(),
+    cluster.OPTICS(min_samples=0.05, xi=0.02, min_cluster_size=20, predecessor_correction=False),
+    cluster.OPTICS(min_samples=8, max_eps=0.2),
+    cluster.OPTICS(min_samples=8, max_eps=0.3, cluster_method="dbscan", eps=0.15),
+]
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("clusterer", FAST, ids=repr)
+def test_fast_paths_give_scikit_learns_labels(clusterer, seed):
+    Y = layout(seed)
+    assert _fast_path(clusterer, FLAT)
+    assert oracles.same_partition(
+        cluster_points(clusterer, embedding_space(Y, FLAT), 0), clone(clusterer).fit_predict(Y)
+    )
+
+
+@pytest.mark.parametrize("name", ["haversine", "hyperboloid"])
+@pytest.mark.parametrize(
+    "clusterer",
+    [
+        *FAST,
+        cluster.AgglomerativeClustering(4, linkage="average"),
+        cluster.HDBSCAN(10, max_cluster_size=70, copy=True),
+    ],
+    ids=repr,
+)
+def test_curved_spaces_are_clustered_by_geodesics(clusterer, name):
+    Y = layout(4)
+    expected = clone(clusterer).set_params(metric="precomputed").fit_predict(oracles.geodesics(Y, name))
+    found = cluster_points(clusterer, embedding_space(Y, GEOMETRIES[name]), 0)
+    # scikit-learn's HDBSCAN settles ties differently on a matrix than on points.
+    assert adjusted_rand_score(found, expected) >= (0.97 if isinstance(clusterer, cluster.HDBSCAN) else 1)
+
+
+@pytest.mark.parametrize("min_samples", [None, 4])
+def test_the_hdbscan_package_keeps_its_own_count(min_samples):
+    Y, model = layout(0), hdbscan.HDBSCAN(12, min_samples)
+    assert _fast_path(model, FLAT)
+    expected = clone(model).set_params(algorithm="prims_kdtree").fit_predict(Y)
+    assert oracles.same_partition(cluster_points(model, embedding_space(Y, FLAT), 0), expected)
+
+
+@given(st.integers(1, 60), st.integers(0, 8), seeds)
+def test_adjusted_rand_equals_scikit_learn(n, classes, seed):
+    a, b = np.random.default_rng(seed).integers(-1, classes, size=(2, n))
+    assert adjusted_rand(a, b) == pytest.approx(adjusted_rand_score(a, b))

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from saturnscore.Saturn_coefficient import SaturnCoefficient
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
+
+from skdreval._base import memo
+from skdreval.metrics import _saturn, saturn_score
+from tests import datasets, oracles
+
+
+def pca(X, d=2):
+    return PCA(d, random_state=0).fit_transform(X)
+
+
+@given(st.integers(4, 60), st.integers(1, 80), st.integers(1, 4), st.integers(0, 2**31))
+def test_equals_saturnscore_on_random_data(n, d, e, seed):
+    rng = np.random.default_rng(seed)
+    X, Y = rng.exponential(size=(n, d)), rng.normal(size=(n, e))
+    assert saturn_score(X, Y) == pytest.approx(SaturnCoefficient(X, Y), abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("name", "n"), [("digits", 400), ("digits", 401), ("tcga_brca", 1083), ("cord_blood_cells", 2000)]
+)
+def test_equals_saturnscore_on_real_data(name, n):
+    X = datasets.load(name)[0][:n]
+    assert saturn_score(X, pca(X)) == pytest.approx(SaturnCoefficient(X, pca(X)), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "d"), [("cord_blood_cells", 2001, 2), ("cord_blood_cells", 3000, 32), ("chameleon", 3000, 1)]
+)
+def test_the_sketch_is_close_on_real_data(name, n, d):
+    X = np.random.default_rng(0).permutation(datasets.load(name)[0])[:n]
+    score = saturn_score(X, pca(X, d))
+    assert score == pytest.approx(oracles.saturn(X, pca(X, d)), abs=1e-4)
+    memo.forget()
+    assert saturn_score(X, pca(X, d)) == score
+
+
+@pytest.mark.parametrize(("columns", "d"), [(200, 2), (500, 32), (2000, 2)])
+def test_the_sketch_is_close_on_wide_noise(columns, d):
+    X = np.random.default_rng(0).normal(size=(2200, columns))
+    assert saturn_score(X, pca(X, d)) == pytest.approx(oracles.saturn(X, pca(X, d)), abs=1e-3)
+
+
+def test_the_sketch_of_few_distinct_rows():
+    X = np.random.default_rng(0).integers(2, size=(2100, 3)).astype(float)
+    assert saturn_score(X, X[:, :2]) == pytest.approx(oracles.saturn(X, X[:, :2]), abs=1e-4)
+
+
+def test_the_sketch_holds_no_square_matrix():
+    import tracemalloc
+
+    X = np.random.default_rng(0).normal(size=(12_000, 5))
+    tracemalloc.start()
+    saturn_score(X, X[:, :2])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * 12_000**2 / 2
+
+
+def test_unrelated_data_may_score_below_zero():
+    rng = np.random.default_rng(0)
+    assert min(saturn_score(rng.normal(size=(30, 5)), rng.normal(size=(30, 2))) for _ in range(20)) < 0
+
+
+@pytest.mark.parametrize("geometry", ["haversine", "hyperboloid"])
+def test_curved_embeddings_use_unscaled_geodesics(blobs, geometry):
+    X = blobs[0]
+    expected = oracles.saturn_of_distances(oracles.scaled_distances(X), oracles.geodesics(X[:, :2], geometry))
+    assert saturn_score(X, X[:, :2], output_metric=geometry) == pytest.approx(expected, abs=1e-8)
+
+
+def test_other_metrics_are_taken_as_they_are(blobs):
+    X = blobs[0]
+    expected = oracles.saturn_of_distances(cdist(X, X, "cosine"), oracles.scaled_distances(X[:, :2]))
+    assert saturn_score(X, X[:, :2], metric="cosine") == pytest.approx(expected, abs=1e-8)
+
+
+def test_work_on_the_data_is_done_once_and_keyed_by_content(blobs, monkeypatch):
+    X, widths, summarize = blobs[0], [], _saturn._summarize
+    monkeypatch.setattr(
+        _saturn, "_summarize", lambda s, *rest: widths.append(s.data.shape[1]) or summarize(s, *rest)
+    )
+    memo.forget()
+    for d in 1, 2, 3:
+        saturn_score(X.copy(), X[:, :d])
+    assert widths == [6, 1, 2, 3]
+    X[:75] *= 5
+    assert saturn_score(X, X[:, :2]) == pytest.approx(oracles.saturn(X, X[:, :2]))
+
+
+def test_what_is_remembered_is_bounded(monkeypatch):
+    monkeypatch.setattr(memo, "BUDGET_BYTES", 2**20)
+    memo.forget()
+    for seed in range(20):
+        X = np.random.default_rng(seed).normal(size=(150, 3))
+        saturn_score(X, X)
+    assert 2**19 < memo.remembered_bytes() <= 2**20

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise_distances
+
+from skdreval._space.geometry import GEOMETRIES
+from skdreval._space.neighbors import nearest_rows, smallest
+from skdreval._space.spaces import METRICS, data_space, embedding_space
+from tests import oracles
+
+seeds = st.integers(0, 2**31)
+
+
+def all_distances(space):
+    return space.distances(np.arange(space.n))
+
+
+@pytest.mark.filterwarnings("ignore:Data was converted to boolean")
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"precomputed", "haversine"}))
+def test_metrics_equal_scikit_learn(metric, form):
+    rng = np.random.default_rng(0)
+    X = rng.random((37, 9)) * (rng.random((37, 9)) < 0.6)
+    expected = pairwise_distances(X, metric=metric)
+    np.fill_diagonal(expected, 0)
+    np.testing.assert_allclose(all_distances(data_space(form(X), metric)), expected, atol=1e-9)
+
+
+@given(st.integers(1, 40), st.integers(1, 9), seeds)
+def test_every_shape_of_block(n, d, seed):
+    rng = np.random.default_rng(seed)
+    X, rows = rng.normal(size=(n, d)), rng.integers(n, size=rng.integers(1, 12))
+    np.testing.assert_allclose(data_space(X, "euclidean").distances(rows), cdist(X[rows], X), rtol=1e-10)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("unit", [1e-200, 1, 1e200])
+def test_tight_groups_far_apart_in_any_unit(form, unit):
+    X = np.random.default_rng(0).normal(size=(40, 3)) * 1e-3 + np.repeat([[1e8], [-1e8]], 20, axis=0)
+    unit = 2.0 ** round(np.log2(unit))
+    np.testing.assert_allclose(
+        all_distances(data_space(form(X * unit), "euclidean")) / unit, cdist(X, X), rtol=1e-10
+    )
+
+
+@pytest.mark.parametrize("name", oracles.GEOMETRIES)
+def test_geodesics_equal_the_textbook_and_umap(name):
+    from umap.distances import named_distances_with_gradients
+
+    Y = np.random.default_rng(0).normal(size=(50, 2)) * 20
+    distances = all_distances(embedding_space(Y, GEOMETRIES[name]))
+    np.testing.assert_allclose(distances, oracles.geodesics(Y, name), atol=1e-9)
+    np.testing.assert_allclose(distances, GEOMETRIES[name].distance(Y[:, None], Y), atol=1e-9)
+    np.testing.assert_allclose(
+        distances[0, 1:], [named_distances_with_gradients[name](Y[0], y)[0] for y in Y[1:]], 1e-6
+    )
+
+
+@pytest.mark.parametrize(("name", "radius"), [("haversine", 1.0), ("hyperboloid", 1e4)])
+def test_close_points_do_not_cancel(name, radius):
+    step = (radius + 1e-9 * radius) - radius
+    expected = step if name == "haversine" else step / np.hypot(1, radius)
+    found = GEOMETRIES[name].distance(np.array([radius, 0]), np.array([radius + step, 0]))
+    assert found == pytest.approx(expected, abs=1e-15 * radius)  # What the last digit of a coordinate is worth.
+
+
+@given(st.sampled_from(oracles.GEOMETRIES), seeds)
+def test_the_mean_of_two_points_is_their_midpoint(name, seed):
+    geometry, Y = GEOMETRIES[name], np.random.default_rng(seed).normal(size=(2, 2)) * 5
+    middle = geometry.mean(Y, np.array([0.5, 0.5]))
+    np.testing.assert_allclose(geometry.distance(Y, middle), geometry.distance(*Y) / 2, rtol=1e-8)
+
+
+@given(st.integers(1, 900), st.integers(1, 30), st.sampled_from([3, 10**9]), seeds)
+def test_smallest_equals_a_stable_sort(n, k, levels, seed):
+    keys, ties = np.random.default_rng(seed).integers(levels, size=(2, 5, n)).astype(float)
+    k = min(k, n)
+    np.testing.assert_array_equal(smallest(keys, k), np.argsort(keys, kind="stable")[:, :k])
+    np.testing.assert_array_equal(smallest(keys, k, ties), np.lexsort((ties, keys))[:, :k])
+
+
+def test_a_row_comes_before_its_copies():
+    indices, distances = nearest_rows(data_space(np.repeat(np.eye(2), 5, axis=0), "euclidean"), 3)
+    np.testing.assert_array_equal(indices[:, 0], np.arange(10))
+    assert not distances.any()
