@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import MetadataRequest
 
 from skdreval._base.checks import check_embedding, check_matrix
 from skdreval._reducers.dissect import Dissection, dissect
-from skdreval.metrics import evaluate
+from skdreval.metrics import evaluate, saturn_score
 from skdreval.metrics._catalog import MEASURES, check_measures
 from skdreval.metrics._options import Options
 
@@ -85,16 +85,18 @@ class EmbeddingScorer(BaseEstimator):
     def score_embedding(self, found: Dissection, y: Any = None) -> Any:
         """Score an embedding that is at hand."""
         read = {"output_metric": found.output_metric} | ({"metric": "precomputed"} if found.precomputed else {})
-        if callable(self.measure):
-            wanted = inspect.signature(self.measure).parameters
-            ours = getattr(self.measure, "__module__", "").startswith("skdreval.")
-            offered = {key: value for key, value in read.items() if ours or key in wanted}
+        measure = self.measure
+        if getattr(measure, "__module__", None) == saturn_score.__module__:
+            measure = cast(Any, measure).__name__.removesuffix("_score")  # So that its direction is known.
+        if callable(measure):
+            wanted = inspect.signature(measure).parameters
+            offered = {key: value for key, value in read.items() if key in wanted}
             offered |= {"y": y} if "y" in list(wanted)[2:] else {}
-            return float(self.measure(found.reference, found.embedding, **offered | self.options))
+            return float(measure(found.reference, found.embedding, **offered | self.options))
         options = {"on_mismatch": "penalize"} | read | self.options
-        values = evaluate(found.reference, found.embedding, self.measure, y, **options)
+        values = evaluate(found.reference, found.embedding, measure, y, **options)
         scores = {name: MEASURES[name].as_score(value) for name, value in values.items()}
-        return scores[self.measure] if isinstance(self.measure, str) else scores
+        return scores[measure] if isinstance(measure, str) else scores
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Give the parameters, the options among them."""

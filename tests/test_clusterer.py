@@ -55,7 +55,7 @@ def test_defaults_are_right_and_repeatable(name):
     for model in first, second:
         runs = [adjusted_rand_score(y, run) for run in model.run_labels_]
         # To two decimals: where nearly all runs agree, a few border rows decide the third.
-        assert adjusted_rand_score(y, model.labels_) >= np.median(runs) - 0.005
+        assert adjusted_rand_score(y, model.labels_) >= np.median(runs) - 0.003
 
 
 def test_the_papers_settings_in_a_pipeline():

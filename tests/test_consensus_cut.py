@@ -43,7 +43,11 @@ def test_diagnostics_equal_their_definitions(noise, lowest, seed):
     pairs = P[np.triu_indices(60, 1)]
     assert verdict.ambiguity() == pytest.approx(np.mean((pairs > 0.1) & (pairs < 0.9)))
     others = (verdict.labels == np.arange(verdict.labels.max() + 1)[:, None, None]) & ~np.eye(60, dtype=bool)
-    np.testing.assert_allclose(verdict.affinities(), (np.where(others.any(axis=2), (P * others).sum(axis=2) / others.sum(axis=2).clip(1), P.diagonal())).T, atol=1e-12)
+    np.testing.assert_allclose(
+        verdict.affinities(),
+        (np.where(others.any(axis=2), (P * others).sum(axis=2) / others.sum(axis=2).clip(1), P.diagonal())).T,
+        atol=1e-12,
+    )
 
 
 BLOCKS = np.repeat([0, 1, 2], [500, 300, 3])

@@ -62,7 +62,12 @@ def test_flat_clusterers_are_refused_in_curved_spaces(blobs, clusterer):
 
 def test_a_curved_space_finds_the_subtypes():
     X, y = datasets.load("tcga_brca")
-    grid = {"output_metric": ["haversine", "hyperboloid"], "n_neighbors": [10], "min_samples": [5, 20], "noise": ["cluster"]}
+    grid = {
+        "output_metric": ["haversine", "hyperboloid"],
+        "n_neighbors": [10],
+        "min_samples": [5, 20],
+        "noise": ["cluster"],
+    }
     search = GridSearchCV(
         consensus(32, min_cluster_size=30), grid, scoring="adjusted_rand_score", cv=WholeDataSplit()
     )

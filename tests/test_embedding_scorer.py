@@ -1,0 +1,87 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE, trustworthiness
+from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.preprocessing import FunctionTransformer
+from umap import UMAP
+
+from skdreval import EmbeddingScorer, WholeDataSplit, metrics
+from skdreval._reducers import dissect
+
+TABLE = metrics.list_measures()
+
+
+def shuffled(X):
+    """Worse by every measure, but for two that ask other questions."""
+    return np.random.default_rng(0).permutation(X[:, :2])
+
+
+@pytest.mark.parametrize("name", TABLE.index.drop(["label_order", "label_continuity"]))
+def test_greater_is_better(blobs, name):
+    X, y = PCA().fit_transform(blobs[0]), blobs[1]
+    scorer = EmbeddingScorer(name)
+    assert scorer(PCA(2).fit(X), X, y) > scorer(FunctionTransformer(shuffled), X, y)
+
+
+def test_a_list_embeds_once_and_serves_a_search(blobs, monkeypatch):
+    X, y = blobs
+    scorer = pickle.loads(
+        pickle.dumps(clone(EmbeddingScorer(["saturn", "davies_bouldin", "lcmc"], n_neighbors=5)))
+    )
+    search = GridSearchCV(PCA(), {"n_components": [1, 4]}, scoring=scorer, refit="lcmc", cv=WholeDataSplit()).fit(
+        X, y
+    )
+    Y = search.transform(X)
+    assert search.best_score_ == pytest.approx(metrics.lcmc_score(X, Y, n_neighbors=5))
+    assert search.cv_results_["mean_test_davies_bouldin"][1] == pytest.approx(
+        -metrics.davies_bouldin_score(X, Y, y)
+    )
+    fits, fit_copy = [], dissect.fit_copy
+    monkeypatch.setattr(dissect, "fit_copy", lambda *arguments: fits.append(1) or fit_copy(*arguments))
+    scorer(TSNE(max_iter=250), X, y)
+    assert len(fits) == 1
+
+
+def test_one_broken_candidate_does_not_end_a_search(blobs):
+    grid = {"func": [lambda X: X * np.nan, lambda X: X[:, :2]]}
+    search = GridSearchCV(
+        FunctionTransformer(), grid, scoring=EmbeddingScorer(["saturn", "pearson"]), refit="saturn"
+    )
+    with pytest.warns(UserWarning, match="30 of 30 rows with NaN|non-finite"):
+        assert search.fit(blobs[0]).best_index_ == 1
+
+
+def test_any_function_is_a_measure(blobs):
+    X, y = blobs
+    model = PCA(2).fit(X)
+    Y = model.transform(X)
+    assert EmbeddingScorer(trustworthiness, n_neighbors=9)(model, X, y) == trustworthiness(X, Y, n_neighbors=9)
+    assert EmbeddingScorer(metrics.silhouette_score)(model, X, y) == metrics.silhouette_score(X, Y, y)
+    assert EmbeddingScorer(metrics.davies_bouldin_score)(model, X, y) == -metrics.davies_bouldin_score(X, Y, y)
+
+
+def test_routed_labels_reach_the_scorer_and_not_the_reducer():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 5)), rng.integers(2, size=200)
+    model = UMAP(compatibility_layout=True, n_jobs=1, random_state=0, n_epochs=100)
+    options = {"scoring": EmbeddingScorer("knn_accuracy"), "cv": WholeDataSplit(), "error_score": "raise"}
+    assert cross_validate(model, X, y, **options)["test_score"] > 0.9  # The pitfall.
+    with config_context(enable_metadata_routing=True):
+        assert GridSearchCV(model, {}, **options).fit(X, labels=y).best_score_ < 0.62
+        options["scoring"] = {"a": options["scoring"], "b": EmbeddingScorer("saturn")}
+        assert cross_validate(model, X, params={"labels": y}, **options)["test_a"] < 0.62
+
+
+def test_folds_smaller_than_k(blobs):
+    X = blobs[0][:50]
+    search = GridSearchCV(
+        PCA(), {"n_components": [1, 6]}, scoring=EmbeddingScorer("trustworthiness"), error_score="raise"
+    )
+    assert search.fit(X).best_params_ == {"n_components": 6}
+    with pytest.raises(ValueError, match=r"n_neighbors=20 .* n_samples=10.*WholeDataSplit"):
+        search.set_params(scoring__n_neighbors=20).fit(X)

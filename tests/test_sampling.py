@@ -1,0 +1,86 @@
+"""Estimates from samples: unbiased, with standard errors that mean what they say."""
+
+import numpy as np
+import pytest
+from sklearn import config_context
+from sklearn.decomposition import PCA
+
+from skdreval.metrics import estimate, evaluate, list_measures, neighbor_curves
+from tests import datasets
+
+CALIBRATED = ["trustworthiness", "continuity", "neighbors_kept", "rnx_area", "pearson", "scale_normalized_stress"]
+CALIBRATED += ["triplet_accuracy", "silhouette", "knn_accuracy"]
+
+
+@pytest.fixture(scope="module")
+def cells():
+    X, y = datasets.load("cord_blood_cells")
+    X = X[:, ::10]  # Raw genes: some are seen in a few cells only.
+    return X, PCA(2, random_state=0).fit_transform(X), y
+
+
+def check_calibration(X, Y, y, names, sample_size, repeats):
+    exact = evaluate(X, Y, names, y, sample_size=None)
+    draws = [estimate(X, Y, names, y, sample_size=sample_size, random_state=seed) for seed in range(repeats)]
+    for name in names:
+        values, errors = np.array([draw[name][:2] for draw in draws]).T
+        typical = np.sqrt(np.mean(errors**2))
+        assert abs(values.mean() - exact[name]) < 0.6 * typical, name
+        assert 0.6 < values.std() / typical < 1.35, name
+        assert np.mean(np.abs(values - exact[name]) < 2 * errors) >= 0.85, name
+
+
+def test_measures_by_rows_are_calibrated(cells):
+    check_calibration(*(part[::3] for part in cells), CALIBRATED, 200, 50)
+
+
+def test_measures_by_batches_are_calibrated(cells):
+    check_calibration(*cells, ["saturn", "spearman"], 2500, 40)
+
+
+def test_rare_columns_do_not_bias_saturn():
+    """A plain subset of 1,000 digits scores about 0.01 too high, and one of 250 about 0.1."""
+    X = np.tile(datasets.load("digits")[0], (6, 1))
+    check_calibration(X, PCA(2).fit_transform(X), None, ["saturn"], 5000, 30)
+
+
+def test_estimates_are_seeded_and_say_their_size(cells):
+    X, Y, y = cells
+    names = ["trustworthiness", "saturn", "hdbscaness", "nmi", "svm_accuracy"]
+    first, again, other = (
+        estimate(X, Y, names, y, sample_size=300, random_state=s, on_mismatch="ari") for s in (0, 0, 1)
+    )
+    assert first == again
+    for name in names:
+        assert first[name].sample_size == 300
+        assert first[name].standard_error > 0
+        assert first[name].value != other[name].value
+    assert estimate(X[:200], Y[:200], "continuity", sample_size=300)["continuity"][1:] == (0, 200, 0)
+    sampled, whole = (neighbor_curves(X[:2000], Y[:2000], sample_size=size) for size in (500, None))
+    np.testing.assert_allclose(sampled.q_nx, whole.q_nx, atol=0.03)
+
+
+def test_large_data_are_sampled_by_default_and_exact_values_refused():
+    X = np.random.default_rng(0).normal(size=(300_000, 3)).astype(np.float32)
+    result = estimate(X, X[:, :2], "spearman")["spearman"]
+    assert result.sample_size == 100_000
+    assert 0 < result.standard_error < 0.002
+    table = list_measures().query("exact_up_to < 1e6")
+    for name in table.index:
+        with pytest.raises(ValueError, match=r"300,000 rows is too large.*sample_size='auto'"):
+            evaluate(X, X[:, :2], name, X[:, 0] > 0, sample_size=None)
+
+
+def test_memory_follows_working_memory():
+    import tracemalloc
+
+    X = np.random.default_rng(0).normal(size=(60_000, 2))
+    names, peaks = ["trustworthiness", "pearson"], []
+    evaluate(X[:50], X[:50], names)
+    for megabytes in 4, 1024:
+        with config_context(working_memory=megabytes):
+            tracemalloc.start()
+            evaluate(X, X[:, :1], names, sample_size=100)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[0] < 15e6 < 30e6 < peaks[1]
