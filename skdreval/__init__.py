@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skdreval import metrics
     from skdreval._clusterer import ConsensusUMAPClusterer
+    from skdreval._reducers.reducer import make_reducer
     from skdreval._scorers import EmbeddingScorer, HDBSCANessScorer, SaturnScorer
+    from skdreval._search.search import UMAPSearch
     from skdreval._splitter import WholeDataSplit
     from skdreval.metrics import hdbscaness_score, saturn_score
 
@@ -16,8 +18,10 @@ __all__ = [
     "EmbeddingScorer",
     "HDBSCANessScorer",
     "SaturnScorer",
+    "UMAPSearch",
     "WholeDataSplit",
     "hdbscaness_score",
+    "make_reducer",
     "metrics",
     "saturn_score",
 ]
@@ -28,8 +32,10 @@ _HOMES = {
     "EmbeddingScorer": "_scorers",
     "HDBSCANessScorer": "_scorers",
     "SaturnScorer": "_scorers",
+    "UMAPSearch": "_search.search",
     "WholeDataSplit": "_splitter",
     "hdbscaness_score": "metrics",
+    "make_reducer": "_reducers.reducer",
     "saturn_score": "metrics",
 }
 

@@ -13,7 +13,7 @@ from sklearn.cluster import HDBSCAN
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skdreval._base import checks
-from skdreval._base.jobs import Store, check_n_jobs
+from skdreval._base.jobs import Jobs, Store
 from skdreval._clustering.clusterers import MOST_ROWS_WITH_MATRIX, check_clusterer
 from skdreval._consensus.coassociation import NOISE_RULES, Coassociation, shares
 from skdreval._consensus.ensemble import Ensemble, Recipe, drawn_count, with_random_start
@@ -168,9 +168,8 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         recipe = self._recipe(space, store)
         clusterer = self._run_clusterer(drawn_count(space.n, recipe.row_fraction), recipe.geometry)
         self._check_cut(space.n)
-        check_n_jobs(self.n_jobs)
         checks.check_varied(space.is_varied)
-        runs = Ensemble(space, recipe, store, self.n_jobs, self.verbose).run(clusterer)
+        runs = Ensemble(space, recipe, store, Jobs(self.n_jobs, self.verbose)).run(clusterer)
 
         validate_data(self, X, skip_check_array=True)
         self._data, self._metric, self.output_metric_ = data, space.metric, recipe.geometry
@@ -295,9 +294,7 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
             checks.check_number(self.min_dist, "min_dist", 0, 1),
         )
         reducer = None if self.reducer is None else with_random_start(unfitted_copy(self.reducer))
-        seed = checks.draw_seed(self.random_state)
-        if self.random_state is None:
-            seed = store.get(("seed", space.identity), int, seed)
+        seed = store.seed(self.random_state, space.identity)
         return Recipe(n_runs, n_neighbors, min_dist, n_components, geometry.name, reducer, rows, columns, seed)
 
     def _run_clusterer(self, n: int, geometry: str) -> Any:

@@ -72,7 +72,7 @@ class EmbeddingScorer(BaseEstimator):
         """Score a fitted estimator on the rows of `X`."""
         found = dissect(estimator, X, self.reference)
         if isinstance(self.measure, str) or callable(self.measure):
-            return self.score_embedding(found, y if labels is None else labels)
+            return self._score(found, y if labels is None else labels)
         check_matrix(found.reference)
         try:
             check_embedding(found.embedding, found.reference)
@@ -80,10 +80,9 @@ class EmbeddingScorer(BaseEstimator):
             # A search dies if a scorer of dicts raises for only some of its candidates.
             warnings.warn(f"The scores of this candidate are NaN: {error}", stacklevel=2)
             return dict.fromkeys(self.measure, np.nan)
-        return self.score_embedding(found, y if labels is None else labels)
+        return self._score(found, y if labels is None else labels)
 
-    def score_embedding(self, found: Dissection, y: Any = None) -> Any:
-        """Score an embedding that is at hand."""
+    def _score(self, found: Dissection, y: Any = None) -> Any:
         read = {"output_metric": found.output_metric} | ({"metric": "precomputed"} if found.precomputed else {})
         measure = self.measure
         if getattr(measure, "__module__", None) == saturn_score.__module__:

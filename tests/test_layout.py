@@ -38,7 +38,7 @@ def test_the_curve_is_umap_learns(min_dist, spread):
 def test_the_start_is_umap_learns(centers):
     X = make_blobs(400, 5, centers=centers, random_state=0)[0] * [3, 2, 1, 1, 1]
     space = data_space(X, "euclidean")
-    plan = make_plan(space, nearest_rows(space, 15), 2, 2, 0)
+    plan = make_plan(space, graph_of(X, 15), 2, 2, 0)
     expected = spectral.spectral_layout(X, sparse.coo_matrix(plan.graph), 2, np.random.RandomState(0))
     expected = 10 * (expected - expected.min(axis=0)) / np.ptp(expected, axis=0)
     first, second = plan.start.draw(np.arange(2), np.random.default_rng(0))

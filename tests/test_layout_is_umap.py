@@ -9,7 +9,7 @@ from umap import UMAP
 
 from skdreval._clustering.agreement import adjusted_rand
 from skdreval._clustering.clusterers import cluster_points
-from skdreval._layout.graph import curve_parameters
+from skdreval._layout.graph import curve_parameters, fuzzy_graph
 from skdreval._layout.runs import make_plan
 from skdreval._space.geometry import GEOMETRIES
 from skdreval._space.neighbors import nearest_rows
@@ -37,7 +37,7 @@ def describe(X, layouts, geometry):
 
 def compare(X, geometry, n_seeds=N_SEEDS):
     space = data_space(X, "euclidean")
-    plan = make_plan(space, nearest_rows(space, 15), 2, 64, 0)
+    plan = make_plan(space, fuzzy_graph(nearest_rows(space, 15)), 2, 64, 0)
     ours = plan.lay_out(np.arange(64), np.tile(curve_parameters(0, 1), (64, 1)), geometry)
     # umap-learn gets our starts, which test_layout.py holds equal to its own but for the signs.
     starts = plan.start.draw(np.arange(n_seeds), np.random.default_rng(0))

@@ -1,8 +1,10 @@
 """Cutting work into blocks of rows, and spreading the blocks over threads."""
 
+import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -16,6 +18,14 @@ Result = TypeVar("Result")
 _CACHE_BYTES = 2**21
 _FEWEST_ROWS = 16  # With fewer, reading the data costs more than the arithmetic.
 _BLOCKS_ALIVE = 8  # Two spaces and their temporaries.
+
+
+def fork_safe_lock() -> Any:
+    """Give a lock that no forked child inherits in the locked state."""
+    lock = threading.Lock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
 
 
 def working_bytes() -> int:
@@ -38,16 +48,32 @@ def thread_count() -> int:
     """Use as many threads as BLAS may, so that joblib's and threadpoolctl's limits hold for us too."""
     if threading.current_thread() is not threading.main_thread():
         return 1  # Somebody has gone parallel already.
-    return min((library["num_threads"] for library in _blas().info()), default=1)
+    with _limits_lock:
+        return _limits[0][0] if _limits else _blas_threads()
 
 
-_serial_lock = threading.RLock()
+def _blas_threads() -> int:
+    return min((library.num_threads for library in _blas().lib_controllers), default=1)
 
 
-def with_one_blas_thread(function: Callable[..., Result], *arguments: Any, **options: Any) -> Result:
-    """Keep rounding, which a layout amplifies, independent of the number of threads."""
-    with _serial_lock, _blas().limit(limits=1):
-        return function(*arguments, **options)
+_limits: list[Any] = []
+_limits_lock = fork_safe_lock()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS's rounding from depending on the number of threads. `map_threads` still uses them all.
+
+    The limit holds for the whole process, so it is lifted only when the last thread has left.
+    """
+    with _limits_lock:
+        _limits.append(None if _limits else (_blas_threads(), _blas().limit(limits=1)))
+    try:
+        yield
+    finally:
+        with _limits_lock:
+            if first := _limits.pop():
+                first[1].restore_original_limits()
 
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -1,46 +1,96 @@
 """Long work in pieces: spread through joblib, shown as progress, and kept on disk."""
 
 import os
+import warnings
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pickle import PicklingError
 from typing import Any, TypeVar
 
+import cloudpickle
+from joblib import effective_n_jobs
+from joblib import hash as joblib_hash
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_memory
 from tqdm.auto import tqdm
 
-from skdreval._base.checks import check_count
+from skdreval._base.blocks import one_blas_thread
+from skdreval._base.checks import check_count, draw_seed
 
 Result = TypeVar("Result")
 
 _CACHE_VERSION = 1  # Raise this when a stored piece would now come out differently.
 
 
-def check_n_jobs(n_jobs: Any) -> None:
-    if n_jobs is not None and check_count(n_jobs, "n_jobs", -(2**31)) == 0:
-        raise ValueError("n_jobs must not be 0; use None for one job or -1 for all cores.")
+@dataclass
+class Jobs:
+    """Runs functions through joblib, on whichever backend the user has chosen."""
+
+    n_jobs: int | None
+    verbose: int
+    _sent: dict[int, tuple[Any, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.n_jobs is not None and check_count(self.n_jobs, "n_jobs", -(2**31)) == 0:
+            raise ValueError("n_jobs must not be 0; use None for one job or -1 for all cores.")
+
+    def run(
+        self,
+        title: str,
+        function: Callable[..., Result],
+        tasks: Sequence[tuple[Any, ...]],
+        *,
+        shared: Any = None,
+        sizes: Sequence[int] | None = None,
+        prefer: str = "threads",
+    ) -> list[Result]:
+        """Call `function(shared, *task)` for each task. The progress bar counts their `sizes`."""
+        if not tasks:
+            return []
+        sizes, backend = sizes or [1] * len(tasks), get_active_backend(prefer=prefer)[0]
+        streams = self.verbose and backend.supports_return_generator
+        parallel = Parallel(self.n_jobs, prefer=prefer, batch_size=1, return_as="generator" if streams else "list")
+        shared, results = self._send(shared, backend), []
+        with (
+            tqdm(total=sum(sizes), desc=title, unit="run", disable=not self.verbose) as bar,
+            one_blas_thread() if effective_n_jobs(self.n_jobs) > 1 else nullcontext(),
+        ):
+            calls = (delayed(_Task(function, task))(shared) for task in tasks)
+            for result, size in zip(parallel(calls), sizes, strict=True):
+                results.append(result)
+                bar.update(size)
+        return results
+
+    def _send(self, value: Any, backend: Any) -> Any:
+        """Hand shared data to a Dask scheduler, once.
+
+        joblib would scatter them to one worker, and the death of that worker would end the run.
+        """
+        if value is None or not hasattr(backend, "client"):
+            return value
+        if id(value) not in self._sent:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self._sent[id(value)] = value, backend.client.submit(_Task(_second, (value,)), None, pure=False)
+        return self._sent[id(value)][1]
 
 
-def run_jobs(
-    function: Callable[..., Result],
-    tasks: Sequence[tuple[Any, ...]],
-    *,
-    n_jobs: int | None,
-    prefer: str,
-    progress: str | None = None,
-    sizes: Sequence[int] | None = None,
-    unit: str = "run",
-) -> list[Result]:
-    """Call `function(*task)` for each task. A bar titled `progress` counts the tasks' `sizes`."""
-    sizes = sizes or [1] * len(tasks)
-    streams = progress and get_active_backend()[0].supports_return_generator
-    parallel = Parallel(n_jobs, prefer=prefer, return_as="generator" if streams else "list")
-    results = []
-    with tqdm(total=sum(sizes), desc=progress, unit=unit, disable=not progress) as bar:
-        for result, size in zip(parallel(delayed(function)(*task) for task in tasks), sizes, strict=True):
-            results.append(result)
-            bar.update(size)
-    return results
+class _Task:
+    """Keeps its arguments out of Dask's sight, which would scatter arrays and rebuild tuples."""
+
+    __slots__ = ("__name__", "arguments", "function")  # `delayed` would copy a __dict__ over its own.
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self.function, self.arguments, self.__name__ = function, arguments, function.__name__
+
+    def __call__(self, shared: Any) -> Any:
+        return self.function(shared, *self.arguments)
+
+
+def _second(first: Any, second: Any) -> Any:
+    return second
 
 
 class Store:
@@ -49,9 +99,23 @@ class Store:
     def __init__(self, memory: Any) -> None:
         self.memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
 
+    def name(self, value: Any) -> str:
+        """Give a part of a key for any object, estimators among them."""
+        if getattr(self.memory, "location", True) is None:
+            return ""
+        try:
+            return joblib_hash(value)
+        except PicklingError:  # It holds a lambda or a local class.
+            return joblib_hash(cloudpickle.dumps(value))
+
     def get(self, key: Hashable, function: Callable[..., Result], *arguments: Any) -> Result:
         """Give `function(*arguments)`, which `key` must determine."""
         return self.memory.cache(_compute, ignore=["call"])((_CACHE_VERSION, key), (function, arguments))
+
+    def seed(self, random_state: Any, data_key: Hashable) -> int:
+        """Draw a master seed. An unseeded call keeps the first one drawn, or nothing would be found again."""
+        seed = draw_seed(random_state)
+        return self.get(("seed", data_key), int, seed) if random_state is None else seed
 
 
 def _compute(key: Hashable, call: Any) -> Any:

@@ -20,6 +20,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 VECTOR_BYTES = 64  # LLVM splits these on processors with narrower registers.
+DROPPED_BITS = 14
 _FUSE = ("contract",)
 
 
@@ -120,6 +121,12 @@ def _emit_mantissa(builder: Any, x: Any) -> Any:
     return builder.bitcast(builder.or_(fraction, bits([0x3F800000] * bits.count)), x.type)
 
 
+def _emit_shortened(builder: Any, x: Any) -> Any:
+    bits = _integers(x)
+    raised = builder.add(builder.bitcast(x, bits), bits([2 ** (DROPPED_BITS - 1)] * bits.count))
+    return builder.bitcast(builder.and_(raised, bits([-(2**DROPPED_BITS)] * bits.count)), x.type)
+
+
 def _emit_where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
 
@@ -133,6 +140,7 @@ sqrt = _unary(_llvm_function("sqrt"))
 floor = _unary(_llvm_function("floor"))
 absolute = _unary(_llvm_function("fabs"))
 mantissa = _unary(_emit_mantissa)  # of float32, in [1, 2)
+shortened = _unary(_emit_shortened)  # Rounds the last DROPPED_BITS away.
 bits_to_number = _unary(lambda builder, x: builder.sitofp(builder.bitcast(x, _integers(x)), x.type))
 number_to_bits = _unary(lambda builder, x: builder.bitcast(builder.fptosi(x, _integers(x)), x.type))
 

@@ -1,8 +1,6 @@
 """Work on the original data, remembered between the candidates of a search."""
 
 import hashlib
-import os
-import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -10,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 
+from skdreval._base.blocks import fork_safe_lock
 from skdreval._base.checks import Matrix
 
 BUDGET_BYTES = 256 * 2**20
@@ -17,9 +16,7 @@ _ENTRY_BYTES = 2**16  # Charged for each entry, which bounds their number too.
 
 Value = TypeVar("Value")
 _entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
-_lock = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+_lock = fork_safe_lock()
 
 
 def fingerprint(X: Matrix) -> str:

@@ -16,7 +16,7 @@ from skdreval._base.checks import check_count
 from skdreval._clustering.hdbscan import labels_from_walk
 from skdreval._clustering.tree import build_tree, core_keys, dbscan_labels, prim_walk
 from skdreval._space.geometry import Geometry
-from skdreval._space.kernels import level_all
+from skdreval._space.kernels import level
 from skdreval._space.spaces import PointSpace
 
 MOST_ROWS_WITH_MATRIX = 20_000
@@ -111,7 +111,7 @@ def _fast_path(clusterer: Any, geometry: Geometry) -> Callable[[Any, PointSpace]
 
 def _key(space: PointSpace, distance: float) -> float:
     keys = np.array([space.distance_to_key(distance)])
-    level_all(keys)
+    level(keys)
     return keys[0]
 
 

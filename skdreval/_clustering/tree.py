@@ -13,8 +13,7 @@ import numpy as np
 from sklearn.neighbors import KDTree
 
 from skdreval._base.jit import inlined, kernel
-from skdreval._base.lanes import constant, load, store
-from skdreval._space.kernels import level
+from skdreval._base.lanes import constant, load, shortened, store
 from skdreval._space.spaces import PointSpace
 
 _LEAF = 32
@@ -100,9 +99,9 @@ def _within(tree: Tree, weights: Any, sizes: Any, slot: int, radius: float, work
             for j in range(1, d):
                 gaps = load(tree.coordinates, (leaf * d + j) * _LEAF, _ONE, _FOUR) - point[j]
                 squares = squares + gaps * gaps
-            store(keys, start, squares * (load(weights, leaf * _LEAF, _ONE, _FOUR) * weight))
+            store(keys, start, shortened(squares * (load(weights, leaf * _LEAF, _ONE, _FOUR) * weight)))
             for i in range(tree.sizes[node]):
-                key = level(keys[np.uint64(start + i)])
+                key = keys[np.uint64(start + i)]
                 keys[np.uint64(count)], found[np.uint64(count)] = key, leaf * _LEAF + i
                 count += (key <= radius) & (key < np.inf)
                 beyond = key if (key > radius) & (key < beyond) else beyond

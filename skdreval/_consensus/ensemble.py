@@ -1,17 +1,16 @@
 """Making the runs of a consensus: their layouts, and then their labels."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import hash as joblib_hash
 from sklearn.manifold import TSNE
 
-from skdreval._base.jobs import Store, run_jobs
+from skdreval._base.jobs import Jobs, Store
 from skdreval._clustering.clusterers import cluster_points
 from skdreval._consensus.coassociation import ABSENT
-from skdreval._layout.graph import curve_parameters, find_neighbors, first_copies
+from skdreval._layout.graph import curve_parameters, find_neighbors, first_copies, fuzzy_graph
 from skdreval._layout.runs import Plan, make_plan, run_blocks
 from skdreval._reducers.fresh import fit_fresh, steps_of
 from skdreval._space.geometry import GEOMETRIES
@@ -43,43 +42,44 @@ class Ensemble:
     space: Space
     recipe: Recipe
     store: Store
-    n_jobs: int | None
-    verbose: int
+    jobs: Jobs
 
     def run(self, clusterer: Any) -> tuple[np.ndarray, np.ndarray]:
         """Give the layouts (runs, rows, dimensions) and labels (runs, rows). Copies of a row share both."""
-        key = self.space.identity, joblib_hash(self.recipe)
+        key = self.space.identity, self.store.name(self.recipe)
         plan, originals = self.store.get(("plan", key), _prepare, self.space, self.recipe)
         layouts = self._lay_out(key, plan)
-        labels = self._label((key, joblib_hash(clusterer)), layouts, clusterer)
+        labels = self._label((key, self.store.name(clusterer)), layouts, clusterer)
         for layout, run in zip(layouts, labels, strict=True):
             _unite_copies(layout, run, originals)
         return layouts, labels
 
-    def _jobs(self, tasks: list[tuple[Any, ...]], blocks: list[np.ndarray], prefer: str, title: str) -> np.ndarray:
-        progress, sizes = title if self.verbose else None, [len(block) for block in blocks]
-        parts = run_jobs(self.store.get, tasks, n_jobs=self.n_jobs, prefer=prefer, progress=progress, sizes=sizes)
-        return np.concatenate(parts)
-
     def _lay_out(self, key: Hashable, plan: Plan | None) -> np.ndarray:
-        recipe = self.recipe
-        tasks: list[tuple[Any, ...]]
-        if plan is None:
-            blocks = list(np.arange(recipe.n_runs)[:, None])
-            data, metric = self.space.data, self.space.metric
-            tasks = [(("run", key, run), _separate_run, data, metric, recipe, run) for run in range(recipe.n_runs)]
-        else:
+        recipe, store = self.recipe, self.store
+        if plan is not None:
             blocks = run_blocks(recipe.n_runs)
-            tasks = [(("block", key, i), _kernel_runs, plan, recipe, runs) for i, runs in enumerate(blocks)]
-        return self._jobs(tasks, blocks, "threads" if recipe.reducer is None else "processes", "Embedding")
+            tasks = [(store, ("block", key, i), _kernel_runs, recipe, runs) for i, runs in enumerate(blocks)]
+            return np.concatenate(self.jobs.run("Embedding", _kept, tasks, shared=plan, sizes=[*map(len, blocks)]))
+        runs = [
+            (store, ("run", key, i), _separate_run, self.space.metric, recipe, i) for i in range(recipe.n_runs)
+        ]
+        prefer = "threads" if recipe.reducer is None else "processes"
+        return np.concatenate(self.jobs.run("Embedding", _kept, runs, shared=self.space.data, prefer=prefer))
 
     def _label(self, key: Hashable, layouts: np.ndarray, clusterer: Any) -> np.ndarray:
-        blocks = np.array_split(np.arange(len(layouts)), -(-len(layouts) // _RUNS_PER_CLUSTERING_JOB))
+        n_jobs = -(-len(layouts) // _RUNS_PER_CLUSTERING_JOB)
+        blocks, parts = np.array_split(np.arange(len(layouts)), n_jobs), np.array_split(layouts, n_jobs)
         tasks = [
-            (("labels", key, i), _cluster_runs, layouts[runs[0] : runs[-1] + 1], clusterer, self.recipe, runs)
-            for i, runs in enumerate(blocks)
+            (self.store, ("labels", key, i), _cluster_runs, parts[i], self.recipe, blocks[i])
+            for i in range(n_jobs)
         ]
-        return self._jobs(tasks, blocks, "threads", "Clustering")
+        return np.concatenate(
+            self.jobs.run("Clustering", _kept, tasks, shared=clusterer, sizes=[*map(len, blocks)])
+        )
+
+
+def _kept(shared: Any, store: Store, key: Hashable, function: Callable[..., np.ndarray], *rest: Any) -> np.ndarray:
+    return store.get(key, function, shared, *rest)
 
 
 def drawn_count(total: int, fraction: float) -> int:
@@ -91,12 +91,10 @@ def _run_seed(recipe: Recipe, run: int) -> int:
 
 
 def _prepare(space: Space, recipe: Recipe) -> tuple[Plan | None, np.ndarray]:
-    neighbors = find_neighbors(space, recipe.n_neighbors if recipe.shares_graph else 2)
-    plan = (
-        make_plan(space, neighbors, recipe.n_components, recipe.n_runs, recipe.seed)
-        if recipe.shares_graph
-        else None
-    )
+    if not recipe.shares_graph:
+        return None, first_copies(find_neighbors(space, 2))
+    neighbors = find_neighbors(space, recipe.n_neighbors)
+    plan = make_plan(space, fuzzy_graph(neighbors), recipe.n_components, recipe.n_runs, recipe.seed)
     return plan, first_copies(neighbors)
 
 
@@ -115,7 +113,9 @@ def _separate_run(data: Any, metric: Any, recipe: Recipe, run: int) -> np.ndarra
     sample = data[np.ix_(rows, rows if metric == "precomputed" else columns)]
     if recipe.reducer is None:
         space = data_space(sample, metric)
-        plan = make_plan(space, find_neighbors(space, recipe.n_neighbors), recipe.n_components, 1, seed)
+        plan = make_plan(
+            space, fuzzy_graph(find_neighbors(space, recipe.n_neighbors)), recipe.n_components, 1, seed
+        )
         points = _kernel_runs(plan, recipe, np.array([0]))[0]
     else:
         points = fit_fresh(recipe.reducer, sample, seed)
@@ -132,7 +132,7 @@ def with_random_start(reducer: Any) -> Any:
     return reducer
 
 
-def _cluster_runs(layouts: np.ndarray, clusterer: Any, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
+def _cluster_runs(clusterer: Any, layouts: np.ndarray, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
     labels = np.full(layouts.shape[:2], ABSENT, np.int32)
     for layout, run_labels, run in zip(layouts, labels, runs, strict=True):
         present = np.isfinite(layout).all(axis=1)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._base.blocks import with_one_blas_thread
+from skdreval._base.blocks import one_blas_thread
 from skdreval._clustering.agreement import adjusted_rand
 from skdreval._consensus.coassociation import ABSENT, NOISE, Coassociation, shares
 from skdreval._consensus.cut import spectral_cut
@@ -57,7 +57,8 @@ class Verdict(NamedTuple):
                 rows = [np.flatnonzero(np.isin(pattern_of, kept[block])) for block in blocks]
                 return _mean_distances(rows, layouts, geometry)
 
-            groups[kept] = with_one_blas_thread(spectral_cut, clustered, blocks, k, block_distances)
+            with one_blas_thread():
+                groups[kept] = spectral_cut(clustered, blocks, k, block_distances)
         return cls(_largest_first(groups[pattern_of]), shared, pattern_of)
 
     def affinities(self) -> np.ndarray:

@@ -5,11 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skdreval._base.blocks import with_one_blas_thread
-from skdreval._layout.graph import fuzzy_graph
+from skdreval._base.blocks import one_blas_thread
 from skdreval._layout.optimizer import optimize
 from skdreval._layout.start import Start, spectral_start
-from skdreval._space.neighbors import Neighbors
 from skdreval._space.spaces import Space
 
 _RUNS_PER_BLOCK = 64  # More no longer fit the registers; fewer leave the processor waiting.
@@ -40,9 +38,9 @@ class Plan(NamedTuple):
         return padded
 
 
-def make_plan(space: Space, neighbors: Neighbors, dimensions: int, n_runs: int, seed: int) -> Plan:
+def make_plan(space: Space, graph: sparse.csr_array, dimensions: int, n_starts: int, seed: int) -> Plan:
     n_epochs = 500 if space.n <= 10_000 else 200
-    graph = fuzzy_graph(neighbors)
+    graph = graph.copy()
     graph.data[graph.data < 1 / n_epochs] = 0  # Such an edge would never be due.
     graph.eliminate_zeros()
     connected = np.diff(graph.indptr) > 0
@@ -51,5 +49,6 @@ def make_plan(space: Space, neighbors: Neighbors, dimensions: int, n_runs: int, 
     if not connected.all():
         graph, space = graph[connected][:, connected], space.take(np.flatnonzero(connected))
     rng = np.random.default_rng([seed, 0])
-    start = with_one_blas_thread(spectral_start, graph, space, dimensions, n_runs, rng)
+    with one_blas_thread():
+        start = spectral_start(graph, space, dimensions, n_starts, rng)
     return Plan(connected, graph, start, n_epochs, seed)

@@ -12,6 +12,9 @@ from sklearn.manifold import spectral_embedding
 
 from skdreval._space.spaces import PrecomputedSpace, Space, data_space
 
+# The signs of eigenvectors hang on the graph's last digits. Above this size umap-learn's
+# approximate neighbours change those, and so the signs, with each seed.
+MOST_ROWS_WITH_FIXED_SIGNS = 4095
 _MOST_ARRANGED_PARTS = 1000  # Arranging more would cost more than the runs; they are scattered.
 
 
@@ -20,21 +23,22 @@ class Start(NamedTuple):
 
     part_of: np.ndarray
     shapes: np.ndarray  # Within [-1, 1]; NaN where a part has no spectral layout.
-    centres: np.ndarray  # (runs, parts, dimensions)
+    centres: np.ndarray  # (starts, parts, dimensions); further runs go through them again.
 
     def draw(self, runs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         starts = np.empty((len(runs), *self.shapes.shape), np.float32)
         shapes, shapeless = self.shapes.copy(), np.isnan(self.shapes)
-        for start, centres in zip(starts, self.centres[runs], strict=True):
+        for start, centres in zip(starts, self.centres[runs % len(self.centres)], strict=True):
             shapes[shapeless] = rng.uniform(-1, 1, shapeless.sum())
-            points = centres[self.part_of] + shapes * _radii(centres)[self.part_of, None]
+            signs = rng.choice([-1, 1], centres.shape) if len(shapes) > MOST_ROWS_WITH_FIXED_SIGNS else 1
+            points = centres[self.part_of] + shapes * (signs * _radii(centres)[:, None])[self.part_of]
             points = points * (10 / np.abs(points).max()) + rng.normal(0, 1e-4, points.shape)
             start[:] = 10 * (points - points.min(axis=0)) / np.ptp(points, axis=0)
         return starts
 
 
 def spectral_start(
-    graph: sparse.csr_array, space: Space, dimensions: int, n_runs: int, rng: np.random.Generator
+    graph: sparse.csr_array, space: Space, dimensions: int, n_starts: int, rng: np.random.Generator
 ) -> Start:
     n_parts, part_of = connected_components(graph, directed=False)
     order, bounds = np.argsort(part_of, kind="stable"), np.cumsum([0, *np.bincount(part_of)])
@@ -46,11 +50,11 @@ def spectral_start(
 
     if n_parts <= 2 * dimensions:
         axes = np.eye(-(-n_parts // 2), dimensions)
-        centres = np.tile(np.vstack([axes, -axes])[:n_parts], (n_runs, 1, 1)) * (n_parts > 1)
+        centres = np.tile(np.vstack([axes, -axes])[:n_parts], (n_starts, 1, 1)) * (n_parts > 1)
     elif n_parts <= _MOST_ARRANGED_PARTS:
-        centres = _arrange(_part_distances(space, part_of), dimensions, rng.integers(2**31, size=n_runs))
+        centres = _arrange(_part_distances(space, part_of), dimensions, rng.integers(2**31, size=n_starts))
     else:
-        centres = rng.normal(size=(n_runs, n_parts, dimensions))
+        centres = rng.normal(size=(n_starts, n_parts, dimensions))
     return Start(part_of, shapes, centres)
 
 

@@ -4,13 +4,11 @@ import copy
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from skdreval._base.checks import as_numbers, dense, is_finite, listing
-from skdreval._reducers.fresh import exclusive_use, fit_copy, geometry_of, steps_of
+from skdreval._reducers.fresh import exclusive_use, fit_copy, geometry_of, own_copy, steps_of
 
 
 class Dissection(NamedTuple):
@@ -68,10 +66,9 @@ def _apply(step: Any, X: Any) -> Any:
     """Transform where that works. `embedding_` is never used: it may be of other rows."""
     if not hasattr(step, "transform"):
         return fit_copy(step, X)[1]
-    own = X.copy() if sparse.issparse(X) or isinstance(X, np.ndarray | pd.DataFrame) else X
     try:
         with exclusive_use(step):
-            return copy.copy(step).transform(own)  # Some steps keep notes of a transform, or work in place.
+            return copy.copy(step).transform(own_copy(X))  # Some steps keep notes of a transform.
     except NotFittedError:
         raise
     except Exception:

@@ -2,10 +2,11 @@
 
 `clone` is not enough. PaCMAP and TriMap keep the pairs of their last fit among their parameters,
 and reusing those on other rows corrupts memory. PaCMAP's seed is a module global that only its
-constructor writes, and TriMap has no seed at all.
+constructor writes, and TriMap, ivis and Isomap have no seed at all.
 """
 
 import logging
+import random
 import sys
 import threading
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.decomposition import SparsePCA
+from sklearn.manifold import Isomap
 from sklearn.pipeline import Pipeline
 
 from skdreval._base.checks import dense
@@ -25,7 +28,7 @@ from skdreval._space.geometry import Geometry, get_geometry
 _STALE_PARAMETERS = {"pacmap": ("pair_neighbors", "pair_MN", "pair_FP"), "trimap": ("triplets", "weights")}
 _DEFAULT_SEED = 0
 # These libraries share module state, and run numba's thread pool, which one thread may use at a time.
-_EXCLUSIVE = {"pacmap", "trimap", "umap"}
+_EXCLUSIVE = {"ivis", "pacmap", "trimap", "umap"}
 _exclusive_lock = threading.RLock()
 
 
@@ -41,7 +44,7 @@ def exclusive_use(estimator: Any) -> Any:
 
 def steps_of(estimator: Any) -> list[tuple[str, Any]]:
     """Give the named steps that do something, with nested pipelines and fitted searches opened."""
-    if hasattr(estimator, "best_estimator_"):
+    if hasattr(estimator, "best_estimator_") and hasattr(estimator, "estimator"):
         return steps_of(estimator.best_estimator_)
     if not isinstance(estimator, Pipeline):
         return [("", estimator)]
@@ -62,8 +65,13 @@ def geometry_of(estimator: Any) -> Geometry:
     return get_geometry("euclidean" if name == "l2" else name)
 
 
+def construct(kind: type, settings: dict[str, Any]) -> Any:
+    with _pacmap_contained([kind.__module__.partition(".")[0]]):
+        return kind(**settings)
+
+
 def unfitted_copy(estimator: Any) -> Any:
-    with _pacmap_contained(estimator):
+    with _pacmap_contained([library_of(step) for _, step in steps_of(estimator)]):
         fresh = clone(estimator, safe=False)
     for _, step in steps_of(fresh):
         for name in _STALE_PARAMETERS.get(library_of(step), ()):
@@ -80,22 +88,26 @@ def fit_fresh(estimator: Any, X: Any, seed: int | None = None) -> np.ndarray:
 
 def fit_copy(estimator: Any, X: Any, seed: int | None = None) -> tuple[Any, Any]:
     """Give a fitted copy of one step, and its output."""
-    library = library_of(estimator)
+    library, fresh = library_of(estimator), unfitted_copy(estimator)
+    if seed is not None:
+        _set_seeds(fresh, seed)
+    if library in _STALE_PARAMETERS:
+        X = np.array(dense(X), np.float32)
     with ExitStack() as stack:
-        stack.enter_context(exclusive_use(estimator))
-        stack.enter_context(_pacmap_contained(estimator))
-        fresh = unfitted_copy(estimator)
-        if seed is not None:
-            _set_seeds(fresh, seed)
-        if library in _STALE_PARAMETERS:
-            X = np.array(dense(X), np.float32)
-        elif sparse.issparse(X) or isinstance(X, np.ndarray | pd.DataFrame):
-            X = X.copy()  # Some steps work in place.
+        stack.enter_context(exclusive_use(fresh))
+        stack.enter_context(_pacmap_contained([library]))
+        if library == "phate" and not fresh.verbose:
+            stack.enter_context(_silenced("graphtools"))  # It prints notes even when told to be quiet.
         if library == "pacmap":
             fresh = clone(fresh)  # Only now does the constructor see the seed.
-        if library == "trimap":
-            stack.enter_context(_globally_seeded(_DEFAULT_SEED if seed is None else seed))
-        return fresh, fresh.fit_transform(X)
+        if library in ("trimap", "ivis") or isinstance(fresh, Isomap | SparsePCA):
+            stack.enter_context(_globally_seeded(library, _DEFAULT_SEED if seed is None else seed))
+        return fresh, fresh.fit_transform(own_copy(X))
+
+
+def own_copy(X: Any) -> Any:
+    """Copy data for a step, since some work in place."""
+    return X.copy() if sparse.issparse(X) or isinstance(X, np.ndarray | pd.DataFrame) else X
 
 
 def _set_seeds(estimator: Any, seed: int) -> None:
@@ -109,23 +121,33 @@ def _set_seeds(estimator: Any, seed: int) -> None:
 
 
 @contextmanager
-def _pacmap_contained(estimator: Any) -> Iterator[None]:
+def _pacmap_contained(libraries: list[str]) -> Iterator[None]:
     """Undo what PaCMAP does to the process, and silence the warning that it logs for every seed."""
-    if all(library_of(step) != "pacmap" for _, step in steps_of(estimator)):
+    if "pacmap" not in libraries:
         yield
         return
     import faiss
 
-    state, logger = vars(sys.modules["pacmap.pacmap"]), logging.getLogger("pacmap.pacmap")
-    with _exclusive_lock:
-        seed, level, threads = state.get("_RANDOM_STATE"), logger.level, faiss.omp_get_max_threads()
-        logger.setLevel(logging.ERROR)
+    state = vars(sys.modules["pacmap.pacmap"])
+    with _exclusive_lock, _silenced("pacmap.pacmap"):
+        seed, threads = state.get("_RANDOM_STATE"), faiss.omp_get_max_threads()
         try:
             yield
         finally:
             state["_RANDOM_STATE"] = seed
-            logger.setLevel(level)
             faiss.omp_set_num_threads(threads)
+
+
+@contextmanager
+def _silenced(name: str) -> Iterator[None]:
+    def only_errors(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.ERROR
+
+    logging.getLogger(name).addFilter(only_errors)
+    try:
+        yield
+    finally:
+        logging.getLogger(name).removeFilter(only_errors)
 
 
 @cache
@@ -136,17 +158,19 @@ def _numba_seeder() -> Any:
 
 
 @contextmanager
-def _globally_seeded(seed: int) -> Iterator[None]:
-    """Seed NumPy's and numba's global generators for a while. numba has one for each thread."""
-    import numba
+def _globally_seeded(library: str, seed: int) -> Iterator[None]:
+    """Seed, for a while, the global generators that a method without a seed draws from."""
+    with _exclusive_lock, ExitStack() as stack:
+        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        stack.callback(random.setstate, random.getstate())
+        np.random.seed(seed)  # noqa: NPY002
+        if library == "ivis":
+            sys.modules["tensorflow"].keras.utils.set_random_seed(int(seed))
+        if library == "trimap":
+            import numba
 
-    state, threads = np.random.get_state(), numba.get_num_threads()  # noqa: NPY002
-    np.random.seed(seed)  # noqa: NPY002
-    numba.set_num_threads(1)
-    _numba_seeder()(seed)
-    try:
+            stack.callback(numba.set_num_threads, numba.get_num_threads())
+            stack.callback(_numba_seeder(), int(np.random.default_rng().integers(2**31)))
+            numba.set_num_threads(1)  # Each thread has a generator of its own.
+            _numba_seeder()(seed)
         yield
-    finally:
-        _numba_seeder()(int(np.random.default_rng().integers(2**31)))
-        numba.set_num_threads(threads)
-        np.random.set_state(state)  # noqa: NPY002

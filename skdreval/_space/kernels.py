@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from skdreval._base.jit import inlined, kernel
-from skdreval._base.lanes import aligned_zeros, constant, load, store
+from skdreval._base.lanes import aligned_zeros, constant, load, shortened, store
 
 PANEL = 16
 _ONE, _TWO = constant(1), constant(2)
-_DROPPED_BITS = 14
 
 
 def pack(points: np.ndarray, scale: float) -> np.ndarray:
@@ -27,17 +26,16 @@ def pack(points: np.ndarray, scale: float) -> np.ndarray:
     return panels
 
 
-@inlined
-def level(key: float) -> float:
-    """Round to about 11 digits, so that distances that differ by rounding alone are ties."""
-    bits = np.float64(key).view(np.int64) + (1 << (_DROPPED_BITS - 1))
-    return np.int64(bits >> _DROPPED_BITS << _DROPPED_BITS).view(np.float64)  # type: ignore[return-value]
-
-
 @kernel
-def level_all(keys: np.ndarray) -> None:
-    for i in range(len(keys)):
-        keys[i] = level(keys[i])
+def level(keys: np.ndarray) -> None:
+    """Round a flat array as the kernels here do: to about 11 digits, so that rounding errors make no ranks."""
+    whole, rest = len(keys) - len(keys) % PANEL, np.zeros(PANEL)
+    for start in range(0, whole, PANEL):
+        store(keys, start, shortened(load(keys, start, _ONE, _TWO)))
+    for i in range(whole, len(keys)):
+        rest[0] = keys[i]
+        store(rest, 0, shortened(load(rest, 0, _ONE, _TWO)))
+        keys[i] = rest[0]
 
 
 def dense_keys(
@@ -64,10 +62,10 @@ def _dense_keys(queries: Any, query_weights: Any, panels: Any, weights: Any, n: 
                 g0, g1 = column - queries[r0, j], column - queries[r1, j]
                 g2, g3 = column - queries[r2, j], column - queries[r3, j]
                 s0, s1, s2, s3 = s0 + g0 * g0, s1 + g1 * g1, s2 + g2 * g2, s3 + g3 * g3
-            store(keys, r0 * n + start, s0 * (weight * query_weights[r0]))
-            store(keys, r1 * n + start, s1 * (weight * query_weights[r1]))
-            store(keys, r2 * n + start, s2 * (weight * query_weights[r2]))
-            store(keys, r3 * n + start, s3 * (weight * query_weights[r3]))
+            store(keys, r0 * n + start, shortened(s0 * (weight * query_weights[r0])))
+            store(keys, r1 * n + start, shortened(s1 * (weight * query_weights[r1])))
+            store(keys, r2 * n + start, shortened(s2 * (weight * query_weights[r2])))
+            store(keys, r3 * n + start, shortened(s3 * (weight * query_weights[r3])))
 
 
 @inlined

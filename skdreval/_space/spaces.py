@@ -65,10 +65,10 @@ class Space:
 
     def keys_from(self, queries: Matrix) -> np.ndarray:
         """Give a fresh (queries, rows) block of keys, for queries in the form of the data."""
-        from skdreval._space.kernels import level_all
+        from skdreval._space.kernels import level
 
         keys = np.ascontiguousarray(self._raw_keys(queries), np.float64)
-        level_all(keys.reshape(-1))
+        level(keys.reshape(-1))
         return keys
 
     def keys(self, rows: np.ndarray) -> np.ndarray:
@@ -151,7 +151,7 @@ class _SquaredSpace(Space):
         if self.metric == "sqeuclidean":
             return keys / self.scale**2
         distances = self.geometry.key_to_distance(keys)
-        distances /= self.scale
+        distances *= 1 / self.scale
         return distances
 
 
@@ -179,7 +179,7 @@ class PointSpace(_SquaredSpace):
         weights = np.pad(self.geometry.weights(self.data), (0, -self.n % PANEL))
         return pack(self._mapped(self.data), self.scale), weights
 
-    def _raw_keys(self, queries: Matrix) -> np.ndarray:
+    def keys_from(self, queries: Matrix) -> np.ndarray:
         from skdreval._space.kernels import dense_keys
 
         return dense_keys(*self.points(dense(queries)), *self._packed, self.n)

@@ -21,7 +21,7 @@ from skdreval.metrics._sampling import Estimate, Sizes, from_subsamples
 from skdreval.metrics._saturn import saturn
 
 _HUGE = float(np.finfo(np.float32).max)  # Stands for infinity, and can still be averaged.
-ROW_SIZES = Sizes(20_000, 4000, 200_000)
+ROW_SIZES = Sizes(20_000, 2000, 200_000)
 _SPEARMAN_SIZES = Sizes(10_000, 100_000, 20_000)
 _FITTED_SIZES = Sizes(10_000, 5000, 20_000)
 _NO_SAMPLE = Sizes(2**63, 2**63, 2**63)
@@ -52,7 +52,7 @@ def _clustered(score: str, worst: float) -> Measure:
 
 
 MEASURES = {
-    "saturn": Measure("high", -1, at_once=saturn, sizes=Sizes(20_000, 100_000, 200_000)),
+    "saturn": Measure("high", -1, at_once=saturn, sizes=Sizes(20_000, 80_000, 200_000)),
     "hdbscaness": _whole(lambda c: best_match(c).score, "high", LOWEST_INDEX, Sizes(20_000, 5000, 100_000)),
     "trustworthiness": Measure("high", 0, by_neighbor.trustworthiness),
     "continuity": Measure("high", 0, by_neighbor.continuity),

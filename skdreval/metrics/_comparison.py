@@ -54,11 +54,7 @@ class Comparison:
         if self.labels is None:
             raise ValueError("Label measures need labels: pass y.")
         known = np.flatnonzero(self.labels >= 0)
-        if not 2 <= (classes := self.labels.max() + 1) < len(known):
-            raise ValueError(
-                f"Label measures need at least 2 classes and more rows than classes, but y has {classes} "
-                f"class{'' if classes == 1 else 'es'} in {len(known)} labelled rows."
-            )
+        check_classes(self.labels)
         return self if len(known) == self.n else self.take(known)
 
 
@@ -72,3 +68,12 @@ def encode_labels(y: Any, X: Any) -> np.ndarray:
             f"y must hold one label for each of {checks.count_rows(X)} rows; its shape is {np.shape(y)}."
         )
     return pd.factorize(pd.Series(y), sort=True)[0]
+
+
+def check_classes(codes: np.ndarray, name: str = "y") -> None:
+    classes, known = codes.max() + 1, (codes >= 0).sum()
+    if not 2 <= classes < known:
+        raise ValueError(
+            f"Label measures need at least 2 classes and more rows than classes, but {name} has {classes} "
+            f"class{'' if classes == 1 else 'es'} in {known} labelled rows."
+        )

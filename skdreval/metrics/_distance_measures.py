@@ -22,23 +22,17 @@ def correlation(moments: np.ndarray, name: str) -> np.ndarray:
 
 def _moments(comparison: Comparison) -> tuple[RowMeasure, np.ndarray]:
     """Give each row's means of x, y, xy, xx and yy, for distances shifted so that variances do not cancel."""
+    from skdreval.metrics._moments import row_moments
+
     first = np.array([0])
     firsts = [space.distances(first)[0, 1:] for space in (comparison.original, comparison.embedded)]
-    scales = [unit_scale(distances.max()) for distances in firsts]
-    shifts = np.array([np.median(distances) for distances in firsts])
-
-    def shifted(block: Block, side: int) -> np.ndarray:
-        values = block.distances(side) - shifts[side]
-        values *= scales[side]
-        values[np.arange(len(values)), block.rows] = 0
-        return values
+    scales = np.array([unit_scale(distances.max()) for distances in firsts])
+    shifts = np.array([np.median(distances) for distances in firsts]) * scales
 
     def compute(block: Block) -> np.ndarray:
-        x, y = shifted(block, ORIGINAL), shifted(block, EMBEDDED)
-        products = [np.einsum("ij,ij->i", a, b) for a, b in ((x, y), (x, x), (y, y))]
-        return np.stack([x.sum(axis=1), y.sum(axis=1), *products], axis=1) / (comparison.n - 1)
+        return row_moments(block.distances(ORIGINAL), block.distances(EMBEDDED), block.rows, scales, shifts)
 
-    return RowMeasure(lambda block: block.once("moments", lambda: compute(block))), shifts * scales
+    return RowMeasure(lambda block: block.once("moments", lambda: compute(block))), shifts
 
 
 def pearson(comparison: Comparison) -> RowMeasure:

@@ -7,14 +7,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils import gen_batches, gen_even_slices
 
-from skdreval._base.blocks import row_blocks
+from skdreval._base.blocks import map_threads, row_blocks, thread_count
 
 # Gives some rows of a distance matrix in an array of its own. By symmetry they are columns too.
 Tiles = Callable[[np.ndarray], np.ndarray]
 
 _LANDMARKS, FEW_PROBES, MANY_PROBES = 96, 48, 1024
-_TILE_ROWS = 256
+_TILE_ROWS, _CACHED_ENTRIES = 256, 2**16
 
 
 class Products(NamedTuple):
@@ -39,15 +40,30 @@ class Whole(NamedTuple):
 
     @classmethod
     def of(cls, tiles: Tiles, n: int) -> "Whole":
-        parts = [_centred(tiles(rows)) for rows in row_blocks(np.arange(n), 4 * n)]
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        whole = cls(np.empty((n, n), tiles(np.arange(1)).dtype), np.empty(n))
+
+        def fill(spans: list[slice]) -> None:
+            for span in spans:
+                whole.columns[span], whole.squares[span] = _centred(tiles(np.arange(n)[span]))
+
+        spans = list(gen_batches(n, max(1, _CACHED_ENTRIES // n)))
+        map_threads(fill, [spans[part] for part in gen_even_slices(len(spans), thread_count())])
+        return whole
 
     def times(self, other: "Whole") -> Products:
-        product = self.columns @ other.columns.T
-        product *= product
-        weights = np.stack([np.ones_like(other.squares), _reciprocal(other.squares)], axis=1)
-        plain, scaled = (product @ weights.astype(product.dtype)).astype(np.float64).T
-        return Products(plain.sum(), scaled @ _reciprocal(self.squares))
+        """Work in strips, in an order that does not depend on the threads. A'A is symmetric, so half will do."""
+        n = len(self.squares)
+        left, right = (np.stack([np.ones(n), _reciprocal(side.squares)], axis=1) for side in (self, other))
+
+        def strip(span: slice) -> np.ndarray:
+            first = span.start if other is self else 0
+            product = other.columns[first:] @ self.columns[span].T
+            product *= product
+            weights = right[first:] * (1 + (other is self) * (np.arange(first, n) >= span.stop))[:, None]
+            return np.vecdot(weights.T.astype(product.dtype) @ product, left[span].T)
+
+        n_strips = 1 if n <= _TILE_ROWS else 6 if other is self else 2 * -(-n // 1200)
+        return Products(*np.sum(map_threads(strip, gen_even_slices(n, n_strips)), axis=0))
 
 
 class Sketch(NamedTuple):
@@ -76,11 +92,17 @@ class Sketch(NamedTuple):
         probes = _away(basis, np.where(rng.random((n_probes, n)).T < 0.5, -1.0, 1.0))
         directions = np.hstack([basis, probes], dtype=np.float32)
         coordinates, squares, images = np.empty((n, rank)), np.empty(n), np.zeros(directions.shape)
-        for rows in row_blocks(np.arange(n), n, fewest=_TILE_ROWS):
+
+        def image(rows: np.ndarray) -> np.ndarray:
             tile, squares[rows] = _centred(tiles(rows))
             projected = tile @ directions
-            images += tile.T @ projected
             coordinates[rows] = projected[:, :rank]
+            return tile.T @ projected
+
+        blocks = row_blocks(np.arange(n), n, fewest=_TILE_ROWS)
+        for wave in gen_batches(len(blocks), 2 * thread_count()):  # Bounds the images alive.
+            for part in map_threads(image, blocks[wave]):
+                images += part
 
         weights = _reciprocal(squares)
         moments = np.stack([coordinates.T @ coordinates, (coordinates.T * weights) @ coordinates])

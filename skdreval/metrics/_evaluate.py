@@ -12,7 +12,7 @@ from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._neighbor_measures import curve_weights, entry_counts
 from skdreval.metrics._options import Options
 from skdreval.metrics._rows import Block, RowMeasure, sampled_rows, scan
-from skdreval.metrics._sampling import Estimate
+from skdreval.metrics._sampling import Estimate, refined
 
 DEFAULT_MEASURES = ("saturn", "trustworthiness", "continuity", "neighbors_kept", "spearman")
 DEFAULT_LABEL_MEASURES = ("neighborhood_hit", "silhouette")
@@ -113,8 +113,7 @@ def estimate_all(comparison: Comparison, names: list[str]) -> dict[str, Estimate
                 name: at_once(part, size) for name, size in sizes.items() if (at_once := MEASURES[name].at_once)
             }
             if by_rows:
-                values = _row_values(part, by_rows, sampled_rows(part, sizes[next(iter(by_rows))]))
-                found |= {name: measure.estimate(values[name], part.n) for name, measure in by_rows.items()}
+                found |= _row_estimates(part, by_rows, sizes[next(iter(by_rows))])
         results |= {name: result._replace(n_unlabelled=comparison.n - part.n) for name, result in found.items()}
     return {name: results[name] for name in names}
 
@@ -135,6 +134,21 @@ def _row_values(
 
     parts = scan(comparison, rows, work, original=not all(MEASURES[name].needs_labels for name in measures))
     return dict(zip(measures, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+
+
+def _row_estimates(comparison: Comparison, measures: dict[str, RowMeasure], size: int) -> dict[str, Estimate]:
+    values: dict[str, list[np.ndarray]] = {name: [] for name in measures}
+
+    def estimate_at(size: int) -> dict[str, Estimate]:
+        done = sum(map(len, next(iter(values.values()))))
+        for name, more in _row_values(comparison, measures, sampled_rows(comparison, size)[done:]).items():
+            values[name].append(more)
+        return {
+            name: measure.estimate(np.concatenate(values[name]), comparison.n)
+            for name, measure in measures.items()
+        }
+
+    return refined(estimate_at, comparison, size)
 
 
 def row_scores(

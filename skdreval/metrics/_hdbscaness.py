@@ -16,6 +16,7 @@ class Match(NamedTuple):
     """The best minimum cluster size, and the embedding's clustering there."""
 
     score: float
+    defined: bool = False
     min_cluster_size: float = np.nan
     n_clusters: float = np.nan
     noise_share: float = np.nan
@@ -44,10 +45,10 @@ def best_match(comparison: Comparison) -> Match:
     matches, defined = [], []
     embedded = hdbscan_at_sizes(comparison.embedded, list(references))
     for (size, reference), labels in zip(references.items(), embedded, strict=True):
-        matches.append(Match(adjusted_rand(reference, labels), size, labels.max() + 1, (labels < 0).mean()))
+        matches.append(Match(adjusted_rand(reference, labels), False, size, labels.max() + 1, (labels < 0).mean()))
         if options.on_mismatch == "ari" or labels.max() == reference.max():
             defined.append(matches[-1])
     best = max(defined or matches, key=lambda match: match.score)
     if defined:
-        return best
+        return best._replace(defined=True)
     return best._replace(score=best.score - 1) if options.on_mismatch == "penalize" else Match(np.nan)

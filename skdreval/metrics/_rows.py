@@ -40,9 +40,15 @@ class Block:
         return self.once(("keys", side), compute)
 
     def distances(self, side: int) -> np.ndarray:
-        return self.once(
-            ("distances", side), lambda: self.spaces[side].to_distances(np.maximum(self.keys(side), 0))
-        )
+        def compute() -> np.ndarray:
+            keys, own = self.keys(side), (np.arange(len(self.rows)), self.rows)
+            keys[own] = 0
+            distances = self.spaces[side].to_distances(keys)
+            distances = distances.copy() if distances is keys else distances
+            keys[own] = -np.inf
+            return distances
+
+        return self.once(("distances", side), compute)
 
     def neighbors(self, side: int, k: int) -> np.ndarray:
         tie_keys = self.keys(EMBEDDED) if side == ORIGINAL else None
@@ -67,7 +73,8 @@ class RowMeasure(NamedTuple):
 
 
 def sampled_rows(comparison: Comparison, size: int) -> np.ndarray:
-    return np.arange(size) if size == comparison.n else np.sort(comparison.shuffled_rows()[:size])
+    """Give a sample of rows. A larger one starts with the smaller."""
+    return np.arange(size) if size == comparison.n else comparison.shuffled_rows()[:size]
 
 
 def scan(comparison: Comparison, rows: np.ndarray, work: Callable[[Block], Any], *, original: bool) -> list[Any]:

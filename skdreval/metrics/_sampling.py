@@ -1,14 +1,18 @@
 """When a measure is estimated from a sample, and how its standard error is found."""
 
+import itertools
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from skdreval._base.blocks import map_threads
 from skdreval.metrics._comparison import Comparison
 
 _MOST_BATCH_ROWS, _FEWEST_BATCHES = 1000, 10
 _REPEATS = 5
+_TARGET_ERROR, _MOST_GROWTH = 0.0018, 6
 
 
 class Estimate(NamedTuple):
@@ -25,7 +29,7 @@ class Estimate(NamedTuple):
 
 class Sizes(NamedTuple):
     exact_by_default: int  # Up to this many rows.
-    sample: int  # The default above that.
+    sample: int  # The default above that, which grows if its error is too large.
     limit: int  # The most rows that can be taken at once.
 
     def choose(self, name: str, comparison: Comparison) -> int:
@@ -40,6 +44,21 @@ class Sizes(NamedTuple):
                 "Use sample_size='auto', or a smaller number, to estimate it from a sample."
             )
         return size
+
+
+def refined(
+    estimate_at: Callable[[int], dict[str, Estimate]], comparison: Comparison, size: int
+) -> dict[str, Estimate]:
+    """Grow a default sample, up to a point, while a standard error is over the target.
+
+    Each measure stops at its own size, so that its value does not depend on its company.
+    """
+    results, step = estimate_at(size), size
+    most = min(_MOST_GROWTH * size, comparison.n - 1) if comparison.options.sample_size == "auto" else size
+    while size < most and (rough := [name for name in results if results[name].standard_error > _TARGET_ERROR]):
+        size = min(size + step, most)
+        results |= {name: result for name, result in estimate_at(size).items() if name in rough}
+    return results
 
 
 def jackknife(parts: np.ndarray, combine: Callable[[np.ndarray], Any]) -> tuple[float, float]:
@@ -61,13 +80,20 @@ def from_batches(
     weight. What bias is left falls as one over the batch size; comparing each batch with its two
     halves measures it, and it is taken out.
     """
-    batches = np.array_split(comparison.shuffled_rows()[:size], max(_FEWEST_BATCHES, -(-size // _MOST_BATCH_ROWS)))
-    parts = []
-    for rows in batches:
-        whole = parts_of(rows)
-        halves = np.mean([parts_of(half) for half in np.array_split(rows, 2)], axis=0)
-        parts.append(whole + (whole - halves) * (1 - len(rows) / comparison.n))
-    return Estimate(*jackknife(np.array(parts), combine), size)
+    shuffled = comparison.shuffled_rows()
+
+    @cache
+    def corrected(start: int, stop: int) -> np.ndarray:
+        whole = parts_of(shuffled[start:stop])
+        halves = np.mean([parts_of(half) for half in np.array_split(shuffled[start:stop], 2)], axis=0)
+        return whole + (whole - halves) * (1 - (stop - start) / comparison.n)
+
+    def estimate_at(size: int) -> dict[str, Estimate]:
+        bounds = np.linspace(0, size, max(_FEWEST_BATCHES, -(-size // _MOST_BATCH_ROWS)) + 1).round().astype(int)
+        parts = map_threads(lambda span: corrected(*span), itertools.pairwise(bounds))
+        return {"": Estimate(*jackknife(np.array(parts), combine), size)}
+
+    return refined(estimate_at, comparison, size)[""]
 
 
 def from_subsamples(measure: Callable[[Comparison], float], comparison: Comparison, size: int) -> Estimate:

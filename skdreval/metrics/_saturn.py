@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from skdreval._base.blocks import one_blas_thread
 from skdreval._base.checks import dense
 from skdreval._base.memo import remember
 from skdreval._space.spaces import EUCLIDEAN_METRICS, PointSpace, Space, unit_scale
@@ -18,6 +19,7 @@ _MOST_ROWS_WHOLE = 2000
 _STANDARD_ERROR = 3e-5
 
 
+@one_blas_thread()
 def saturn(comparison: Comparison, size: int) -> Estimate:
     original, embedded = comparison.original, standardized(comparison.embedded)
     if size == comparison.n:

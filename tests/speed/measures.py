@@ -12,7 +12,9 @@ from skdreval.metrics._options import PAPER_SIZES
 from tests import datasets
 from tests.speed.harness import clustered, report, seconds
 
-BACKENDS = {"default": None} | ({"Torch": ExecutionConfig("torch", "cpu")} if find_spec("torch") else {})
+BACKENDS = {"default": None} | (
+    {"Torch": ExecutionConfig("torch", "cpu", "float32")} if find_spec("torch") else {}
+)
 SHARED = {
     "trustworthiness continuity": ("tnc", {"k": 20}),
     "mrre_false mrre_missing": ("mrre", {"k": 20}),

@@ -1,0 +1,198 @@
+"""The benchmark paper's 30 methods, as data."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from skdreval._base.checks import check_choice
+from skdreval._base.optional import require
+
+
+class Shape(NamedTuple):
+    """What decides whether a setting can work."""
+
+    n: int  # rows
+    d: int  # columns
+    k: int  # components
+    variance: float  # The columns' mean.
+
+
+class Method(NamedTuple):
+    source: str  # "module:Class"
+    settings: Mapping[str, Any] = {}
+    most_components: Callable[[Shape], int] = lambda s: min(s.n, s.d)
+    ceilings: Callable[[Shape], Mapping[str, int]] = lambda s: {}  # The largest values that work.
+    fallbacks: Callable[[Shape], Mapping[str, Any]] = lambda s: {}  # Replace defaults that would fail.
+    dimension: str = "n_components"
+    fewest_components: int = 1
+    fewest_rows: int = 3
+    most_rows: float = float("inf")  # For methods that hold a rows x rows matrix.
+    random: bool = True
+    transforms: bool = True  # Whether its own `transform` gives each row one place, in any batch.
+    sparse: bool = False
+    non_negative: bool = False
+    varying_columns: bool = False
+    extra: str = ""
+
+    def is_installed(self) -> bool:
+        return find_spec(self.source.partition(":")[0].partition(".")[0]) is not None
+
+    def load(self) -> Any:
+        module, name = self.source.split(":")
+        if self.extra == "ivis":
+            os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")  # ivis cannot fit under Keras 3.
+        return getattr(require(module, self.extra) if self.extra else import_module(module), name)
+
+
+_SQUARE_ROWS = 20_000
+
+
+def _linear(name: str, **rest: Any) -> Method:
+    return Method(f"sklearn.decomposition:{name}", **rest)
+
+
+def _projection(name: str) -> Method:
+    return Method(f"sklearn.random_projection:{name}", most_components=lambda s: s.d, sparse=True)
+
+
+def _kernel_pca(kernel: str, **rest: Any) -> Method:
+    rest = {
+        "most_components": lambda s: s.n - 1,
+        "most_rows": _SQUARE_ROWS,
+        "random": False,
+        "sparse": True,
+    } | rest
+    return _linear("KernelPCA", settings={"kernel": kernel}, **rest)
+
+
+def _manifold(name: str, **rest: Any) -> Method:
+    rest = {"most_components": lambda s: s.n - 2, "ceilings": lambda s: {"n_neighbors": s.n - 1}} | rest
+    return Method(f"sklearn.manifold:{name}", **rest)
+
+
+def _nmf(source: str, **rest: Any) -> Method:
+    return Method(source, non_negative=True, transforms=False, **rest)
+
+
+def _own(path: str, **rest: Any) -> Method:
+    return _nmf(f"skdreval._factorizations.{path}", **rest)
+
+
+_NNDSVD = {"init": "nndsvd", "max_iter": 1000}
+
+METHODS = {
+    "pca": _linear("PCA", random=False),
+    "ipca": _linear("IncrementalPCA", random=False),
+    "spca": _linear("SparsePCA", settings={"method": "cd"}, random=False),
+    "fa": _linear("FactorAnalysis", settings={"rotation": "varimax"}, random=False),
+    "fastica": _linear(
+        "FastICA",
+        settings={"whiten": "arbitrary-variance", "max_iter": 1000},
+        most_components=lambda s: min(s.n - 1, s.d),
+        varying_columns=True,  # With a constant first column, its output is all 0.
+    ),
+    "tsvd": _linear("TruncatedSVD", settings={"n_iter": 30}, random=False, sparse=True),
+    "grp": _projection("GaussianRandomProjection"),
+    "srp": _projection("SparseRandomProjection"),
+    "kpca_linear": _kernel_pca("linear"),
+    "kpca_cosine": _kernel_pca("cosine"),
+    "kpca_poly": _kernel_pca("poly"),
+    # On widely spread data the default width makes the kernel the identity.
+    "kpca_rbf": _kernel_pca(
+        "rbf", fallbacks=lambda s: {"gamma": 1 / (s.d * s.variance)} if s.variance > 6 else {}
+    ),
+    "isomap": _manifold("Isomap", most_rows=_SQUARE_ROWS, random=False),
+    "lle": _manifold("LocallyLinearEmbedding", most_components=lambda s: min(s.n - 2, s.d), random=False),
+    "spectral": _manifold(
+        "SpectralEmbedding", most_rows=_SQUARE_ROWS, random=False, transforms=False
+    ),
+    # From its PCA start t-SNE ignores the seed, and the spread over seeds would be a false 0.
+    "tsne": _manifold(
+        "TSNE",
+        settings={"init": "random"},
+        ceilings=lambda s: {"perplexity": max((s.n - 1) // 3, 1)},
+        fallbacks=lambda s: {"method": "exact"} if s.k > 3 else {},
+        transforms=False,
+        sparse=True,
+    ),
+    "umap": Method(
+        "umap:UMAP",
+        {"init": "random", "compatibility_layout": True, "n_jobs": 1},
+        most_components=lambda s: s.k,
+        ceilings=lambda s: {"n_neighbors": s.n - 1},
+        transforms=False,
+        sparse=True,
+    ),
+    "pacmap": Method(
+        "pacmap:PaCMAP",
+        most_components=lambda s: min(s.n, s.d, 100),
+        ceilings=lambda s: {"n_neighbors": int((s.n - 2) / 3.5)},
+        fewest_rows=12,
+        transforms=False,
+    ),
+    "trimap": Method(
+        "trimap:TRIMAP",
+        most_components=lambda s: min(s.n, s.d, 100),
+        ceilings=lambda s: {"n_inliers": s.n // 2 - 1},
+        fallbacks=lambda s: {"apply_pca": False} if s.n < 100 < s.d else {},
+        dimension="n_dims",
+        fewest_components=2,
+        fewest_rows=12,
+        transforms=False,
+        extra="trimap",
+    ),
+    "phate": Method(
+        "phate:PHATE",
+        {"verbose": 0},
+        most_components=lambda s: s.n - 1,
+        ceilings=lambda s: {"knn": s.n - 2},
+        fewest_rows=5,
+        transforms=False,
+        extra="phate",
+    ),
+    "ivis": Method(
+        "ivis:Ivis",
+        {"k": 9, "batch_size": 16, "verbose": 0},
+        most_components=lambda s: s.k,
+        ceilings=lambda s: {"k": s.n - 2, "batch_size": s.n},
+        dimension="embedding_dims",
+        fewest_rows=5,
+        transforms=False,
+        non_negative=True,
+        extra="ivis",
+    ),
+    "nmf_nndsvd": _nmf("sklearn.decomposition:NMF", settings=_NNDSVD, random=False),
+    # Multiplicative updates cannot move the zeros of a plain NNDSVD start, so these are filled.
+    "nmf_lee": _nmf(
+        "sklearn.decomposition:NMF", settings=_NNDSVD | {"solver": "mu", "init": "nndsvda"}, random=False
+    ),
+    "nsnmf": _own("divergence:NsNMF", random=False),
+    "snmf": _own("least_squares:SNMF"),
+    "pmf": _own("divergence:PMF"),
+    "lsnmf": _own("least_squares:LSNMF"),
+    "icm": _own("bayesian:ICM"),
+    "bd": _own("bayesian:BD"),
+    "psmf": _own("sparse_model:PSMF"),
+}
+
+
+def method_name(name: Any) -> str:
+    """Give a method's name as the table has it. Case and punctuation do not matter: "t-SNE" is "tsne"."""
+    plain = {key.replace("_", ""): key for key in METHODS}
+    name = plain.get(re.sub(r"[\W_]", "", name.lower()), name) if isinstance(name, str) else name
+    check_choice(name, "method", METHODS)
+    return name
+
+
+def list_methods(*, installed: bool = False) -> list[str]:
+    """List the names of the 30 methods, or with `installed=True` only of those whose package is there.
+
+    Examples
+    --------
+    >>> len(list_methods()), list_methods()[:3]
+    (30, ['pca', 'ipca', 'spca'])
+    """
+    return [name for name, method in METHODS.items() if not installed or method.is_installed()]

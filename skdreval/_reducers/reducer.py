@@ -1,0 +1,215 @@
+"""Any of the 30 methods as a well-behaved transformer."""
+
+import inspect
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.feature_selection import VarianceThreshold
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skdreval._base import checks
+from skdreval._base.blocks import working_bytes
+from skdreval._reducers.fresh import construct, fit_copy
+from skdreval._reducers.methods import METHODS, Method, Shape, method_name
+from skdreval._space.geometry import get_geometry
+from skdreval._space.neighbors import Placement
+from skdreval._space.spaces import METRICS, data_space
+
+_COMMON = ("name", "n_components", "random_state")
+
+
+def make_reducer(name: str, n_components: int = 2, random_state: Any = None, **params: Any) -> "Reducer":
+    """Give one of the benchmark's 30 methods as a scikit-learn transformer.
+
+    It clones, pickles, honours its seed, never sees `y` and fits anywhere in a `Pipeline`.
+
+    Parameters
+    ----------
+    name : str
+        One of `skdreval.benchmark.list_methods()`. Case and punctuation do not matter.
+    n_components : int, default=2
+    random_state : int, RandomState or None, default=None
+    **params
+        The method's own parameters, under their own names. They can be searched too.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> reducer = make_reducer("t-SNE", random_state=0).fit(load_iris().data[::5])
+    >>> reducer.transform([[5, 3, 1, 0]]).shape, reducer.adapted_
+    ((1, 2), {'perplexity': 9})
+    """
+    reducer = Reducer(method_name(name), n_components, random_state)
+    reducer._method().load()
+    return reducer.set_params(**params)
+
+
+class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """What `make_reducer` gives.
+
+    Methods that need non-negative input get each column scaled to [0, 1]. Methods without a usable
+    `transform` place new rows among their nearest training rows.
+
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n_samples, n_components)
+    adapted_ : dict
+        The settings that were changed because they could not work on data of this shape. Where
+        `n_components` is among them, the remaining columns of the embedding are 0.
+    n_iter_ : int or None
+        The iterations, if the method counts them.
+    estimator_ : estimator
+        The library's fitted estimator, where `transform` uses it; otherwise None.
+    """
+
+    def __init__(self, name: str, n_components: int = 2, random_state: Any = None, **params: Any) -> None:
+        self.name = name
+        self.n_components = n_components
+        self.random_state = random_state
+        vars(self).update(params)
+        self._given = tuple(params)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Give the parameters that were set, and with `deep` also the defaults of the method's others."""
+        given = {name: getattr(self, name) for name in (*_COMMON, *self._given)}
+        return self._defaults() | given if deep and isinstance(self.name, str) and self.name in METHODS else given
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, those of the method among them."""
+        own = [name for name in params if name not in (*_COMMON, *self._given)]
+        if own:
+            known = Reducer(params.get("name", self.name))._defaults()
+            if unknown := [name for name in own if name not in known]:
+                raise ValueError(
+                    f"{self.name} has no parameter {checks.listing(unknown)}. It has {', '.join(known)}."
+                )
+        vars(self).update(params)
+        self._given = (*self._given, *own)
+        return self
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Embed `X`. `y` is ignored."""
+        method, k = self._method(), checks.check_count(self.n_components, "n_components")
+        data = checks.check_matrix(X, min_rows=method.fewest_rows)
+        checks.check_varied(data_space(data, "euclidean").is_varied)
+        rows = self._prepared(data)
+        scaler = _fit_scaler(method, rows)
+        rows = rows if scaler is None else scaler.transform(rows)
+        settings, adapted = self._settings(method, rows, k)
+        estimator, embedding = self._fit_method(method, settings, adapted, rows)
+
+        validate_data(self, X, skip_check_array=True)
+        self.embedding_, self.adapted_, self._n_features_out = _with_columns(embedding, k), adapted, k
+        self.estimator_, self._scaler = estimator if method.transforms else None, scaler
+        self.n_iter_ = getattr(estimator, "n_iter_", None)
+        self._data = None if method.transforms else rows.copy()
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and give `embedding_`."""
+        return self.fit(X).embedding_.copy()
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Place rows in the embedding."""
+        check_is_fitted(self)
+        rows = self._prepared(checks.check_new_rows(self, X))
+        rows = rows if self._scaler is None else self._scaler.transform(rows)
+        if self.estimator_ is not None:
+            return _with_columns(self.estimator_.transform(rows), self._n_features_out)
+        placement = Placement.find(data_space(self._data, self._placing_metric()), rows)
+        return placement.locate(self.embedding_, get_geometry(getattr(self, "output_metric", "euclidean")))
+
+    def _method(self) -> Method:
+        return METHODS[method_name(self.name)]
+
+    def _defaults(self) -> dict[str, Any]:
+        method = self._method()
+        signature = inspect.signature(method.load()).parameters
+        defaults = {name: p.default for name, p in signature.items() if p.kind != p.VAR_KEYWORD} | dict(
+            method.settings
+        )
+        return {name: value for name, value in defaults.items() if name not in (*_COMMON, method.dimension)}
+
+    def _settings(self, method: Method, data: checks.Matrix, k: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Give the settings for the library, and those of them that were adapted to the data."""
+        n, d = data.shape
+        variance = (
+            (data * data).mean() - np.square(data.mean(axis=0)).mean()
+            if sparse.issparse(data)
+            else data.var(axis=0).mean()
+        )
+        shape, defaults = Shape(n, d, k, float(variance)), self._defaults()
+        given = {name: getattr(self, name) for name in self._given}
+        given = {name: value.item() if isinstance(value, np.generic) else value for name, value in given.items()}
+        adapted = {name: value for name, value in method.fallbacks(shape).items() if name not in given}
+        for name, most in method.ceilings(shape).items():
+            if name not in given and defaults[name] is not None and defaults[name] > most:
+                adapted[name] = most
+        components = max(min(k, method.most_components(shape)), method.fewest_components)
+        adapted |= {} if components == k else {"n_components": components}
+        settings = dict(method.settings) | given | adapted
+        settings.pop("n_components", None)
+        most_rows = 10_000 if settings.get("method") == "exact" else method.most_rows
+        if n > most_rows:
+            raise ValueError(f"{self.name} needs a {n:,} x {n:,} matrix here; the limit is {most_rows:,} rows.")
+        return settings | {method.dimension: components}, adapted
+
+    def _prepared(self, data: checks.Matrix) -> checks.Matrix:
+        if not sparse.issparse(data):
+            return np.ascontiguousarray(data)
+        if self._method().sparse:
+            return sparse.csr_array(
+                (data.data, *(part.astype(np.int32) for part in (data.indices, data.indptr))), data.shape
+            )
+        if (size := 8 * data.shape[0] * data.shape[1]) > working_bytes():
+            raise ValueError(
+                f"{self.name} needs dense data, and these sparse data would take {size / 1e9:.1f} GB. Reduce them "
+                "first with 'tsvd', or raise scikit-learn's working_memory."
+            )
+        return data.toarray()
+
+    def _fit_method(self, method: Method, settings: dict[str, Any], adapted: dict[str, Any], rows: Any) -> Any:
+        seed = checks.draw_seed(self.random_state)
+        while True:
+            try:
+                return fit_copy(construct(method.load(), settings), rows, seed)
+            except ValueError as error:
+                # Only trying tells how many dimensions Isomap's distances can fill.
+                if "negative eigenvalues" not in str(error) or settings[method.dimension] == 1:
+                    raise
+                settings[method.dimension] = adapted["n_components"] = settings[method.dimension] - 1
+
+    def _placing_metric(self) -> Any:
+        metric = next(
+            (getattr(self, name) for name in ("metric", "distance", "knn_dist") if name in self._given), None
+        )
+        return (
+            "cosine" if metric == "angular" else metric if callable(metric) or metric in METRICS else "euclidean"
+        )
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        rest = "".join(
+            f", {name}={value!r}" for name, value in self.get_params(deep=False).items() if name != "name"
+        )
+        return f"make_reducer({self.name!r}{rest})"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = getattr(self, "metric", None) == "precomputed"
+        return tags
+
+
+def _fit_scaler(method: Method, rows: np.ndarray) -> Any:
+    if not (method.non_negative or method.varying_columns):
+        return None
+    scaler = MinMaxScaler(clip=True) if method.non_negative else VarianceThreshold()
+    return scaler.set_output(transform="default").fit(rows)
+
+
+def _with_columns(embedding: Any, k: int) -> np.ndarray:
+    embedding = checks.dense(embedding).astype(np.float64)[:, :k]
+    return np.pad(embedding, ((0, 0), (0, k - embedding.shape[1])))

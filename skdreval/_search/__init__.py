@@ -1,0 +1,1 @@
+"""A grid search over UMAP that averages over seeds."""

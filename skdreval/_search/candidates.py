@@ -1,0 +1,146 @@
+"""Checking the settings of a grid, and laying each out with many seeds."""
+
+import time
+import warnings
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from skdreval._base.checks import Matrix, check_count, check_number, check_size, listing
+from skdreval._base.jobs import Jobs
+from skdreval._layout.graph import curve_parameters, find_neighbors, fuzzy_graph
+from skdreval._layout.runs import Plan, make_plan, run_blocks
+from skdreval._layout.start import MOST_ROWS_WITH_FIXED_SIGNS
+from skdreval._reducers.fresh import fit_copy, fit_fresh, geometry_of
+from skdreval._space.neighbors import Neighbors
+from skdreval._space.spaces import METRICS, Space, data_space
+
+_KERNEL_PARAMETERS = {"n_neighbors", "min_dist", "spread", "n_components", "metric", "output_metric"}
+# umap-learn means something else by these.
+SHARED_METRICS = set(METRICS) - {"haversine", "mahalanobis", "seuclidean"}
+
+
+class Layouts(NamedTuple):
+    """One candidate's runs, or why there are none."""
+
+    points: np.ndarray | None  # (seeds, rows, dimensions)
+    seconds: float = np.nan  # For each run.
+    error: str = ""
+
+
+def make_umap(params: dict[str, Any], X: Matrix) -> Any:
+    """Give the UMAP that a candidate stands for, or refuse the candidate."""
+    from umap import UMAP
+
+    n, known = X.shape[0], UMAP().get_params()
+    if unknown := [name for name in params if name not in known]:
+        raise ValueError(f"UMAP has no parameter {listing(unknown)}.")
+    if "random_state" in params:
+        raise ValueError("random_state cannot be searched, as the search averages over it. Set n_seeds.")
+    # The layout that the kernel reproduces, unless the candidate chooses another.
+    defaults = {"n_neighbors": min(15, n - 1)} | ({} if "optimizer" in params else {"compatibility_layout": True})
+    model = UMAP(**defaults | {name: v.item() if isinstance(v, np.generic) else v for name, v in params.items()})
+    check_size(model.n_neighbors, "n_neighbors", 2, n - 1, n)
+    check_number(model.min_dist, "min_dist", 0, check_number(model.spread, "spread", 0, 1e6, open_low=True))
+    geometry_of(model).check_dimensions(check_count(model.n_components, "n_components"))
+    if model.metric == "precomputed":
+        data_space(X, model.metric)
+    # On one row umap-learn checks its parameters, and stops.
+    bound_to_rows = {"precomputed_knn": known["precomputed_knn"]} | (
+        {} if isinstance(model.init, str) else {"init": "auto"}
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        fit_copy(
+            UMAP(**model.get_params() | bound_to_rows), X[:1, :1] if model.metric == "precomputed" else X[:1], 0
+        )
+    return model
+
+
+def lay_out_all(
+    X: Matrix, grid: list[dict[str, Any]], models: list[Any], n_seeds: int, seed: int, jobs: Jobs
+) -> list[Layouts]:
+    passes: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+    others = []
+    for i, (params, model) in enumerate(zip(grid, models, strict=True)):
+        if set(params) <= _KERNEL_PARAMETERS and model.metric in SHARED_METRICS:
+            passes[model.metric, model.n_neighbors, model.n_components, geometry_of(model).name].append(i)
+        else:
+            others.append(i)
+
+    found = _kernel_layouts(X, passes, models, n_seeds, seed, jobs)
+    tasks = [(models[i], (seed + run) % 2**31) for i in others for run in range(n_seeds)]
+    runs = jobs.run("Embedding with umap-learn", _library_run, tasks, shared=X, prefer="processes")
+    found |= {i: _joined(runs[j * n_seeds : (j + 1) * n_seeds]) for j, i in enumerate(others)}
+    return [found[i] for i in range(len(grid))]
+
+
+def _kernel_layouts(
+    X: Matrix, passes: dict[tuple[Any, ...], list[int]], models: list[Any], n_seeds: int, seed: int, jobs: Jobs
+) -> dict[int, Layouts]:
+    """Run the candidates that differ only in their curve side by side, in the lanes of one pass."""
+    found: dict[int, Layouts] = {}
+    searched: dict[str, tuple[Space, Neighbors]] = {}
+    tasks, owners = [], []
+    for key in sorted(passes, key=lambda key: -key[1]):  # The longest first, so that workers end together.
+        (metric, k, dimensions, geometry), members = key, passes[key]
+        try:
+            if metric not in searched:
+                space = data_space(X, metric)
+                searched[metric] = space, find_neighbors(space, k)
+            space, (indices, distances) = searched[metric]
+            graph = _graph(X, Neighbors(indices[:, :k], distances[:, :k]), models[members[0]])
+            plan = make_plan(space, graph, dimensions, n_seeds, seed)
+        except ValueError as error:
+            found |= dict.fromkeys(members, Layouts(None, error=repr(error)))
+            continue
+        curves = np.repeat([curve_parameters(models[i].min_dist, models[i].spread) for i in members], n_seeds, 0)
+        for runs in run_blocks(len(curves)):
+            tasks.append((plan, runs, curves[runs], geometry))
+            owners.append(key)
+
+    blocks = jobs.run("Embedding", _kernel_block, tasks, sizes=[len(task[1]) for task in tasks])
+    for key in dict.fromkeys(owners):
+        points, seconds, _ = _joined([block for block, owner in zip(blocks, owners, strict=True) if owner == key])
+        parts = np.split(np.asarray(points), len(passes[key]))
+        found |= {i: Layouts(part, seconds) for i, part in zip(passes[key], parts, strict=True)}
+    return found
+
+
+def _graph(X: Matrix, neighbors: Neighbors, model: Any) -> sparse.csr_array:
+    """Give the candidate's graph, to umap-learn's last digit where that matters.
+
+    Its digits decide the signs of the spectral start. A mirror image scores the same, but not if the
+    graph falls into parts that are mirrored one by one, or in a curved space.
+    """
+    graph = fuzzy_graph(neighbors)
+    symmetric = not geometry_of(model).curved and connected_components(graph, directed=False)[0] == 1
+    if symmetric or X.shape[0] > MOST_ROWS_WITH_FIXED_SIGNS:
+        return graph
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        fitted, _ = fit_copy(type(model)(**model.get_params() | {"transform_mode": "graph"}), X, 0)
+    return sparse.csr_array(fitted.graph_).sorted_indices()
+
+
+def _kernel_block(_: None, plan: Plan, runs: np.ndarray, curves: np.ndarray, geometry: str) -> Layouts:
+    start = time.perf_counter()
+    return Layouts(plan.lay_out(runs, curves, geometry), (time.perf_counter() - start) / len(runs))
+
+
+def _library_run(X: Matrix, model: Any, seed: int) -> Layouts:
+    start = time.perf_counter()
+    try:
+        return Layouts(fit_fresh(model, X, seed)[None], time.perf_counter() - start)
+    except Exception as error:
+        return Layouts(None, error=repr(error))
+
+
+def _joined(parts: list[Layouts]) -> Layouts:
+    if failed := [part for part in parts if part.points is None]:
+        return failed[0]
+    points, seconds, _ = zip(*parts, strict=True)
+    return Layouts(np.concatenate(points), float(np.mean(seconds)))

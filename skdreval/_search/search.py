@@ -1,0 +1,190 @@
+"""The search itself."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import ParameterGrid
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skdreval._base import checks
+from skdreval._base.jobs import Jobs
+from skdreval._reducers.fresh import fit_copy, geometry_of
+from skdreval._search.candidates import SHARED_METRICS, Layouts, lay_out_all, make_umap
+from skdreval._search.results import parameter_columns, pareto_optimal, score_columns
+from skdreval._search.scoring import Scores, known_names, make_scorers, score_layouts
+from skdreval._space.neighbors import Placement
+from skdreval._space.spaces import data_space
+
+
+class UMAPSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """A grid search over UMAP that averages each candidate over several seeds, on the whole data.
+
+    With one seed for each candidate, a search largely picks noise. Here the seeds cost little:
+    there is one neighbour search for each metric, and settings that share a graph share a pass.
+
+    Parameters
+    ----------
+    param_grid : dict or list of dicts
+        As in `GridSearchCV`, over the parameters of `umap.UMAP`. `n_neighbors`, `min_dist`,
+        `spread`, `n_components`, `metric` and `output_metric` take the fast path. A candidate with
+        any other parameter is fitted by umap-learn, once for each seed.
+    scoring : str, scorer, list of str or dict, default="saturn"
+        A name from `skdreval.metrics.list_measures`, any scorer `(estimator, X, y=None)`, or several.
+        Greater is better. The scorers' own `metric` holds for all candidates, so that they compare.
+    n_seeds : int, default=8
+    refit : bool, str or callable, default=True
+        Whether to fit `best_estimator_`. With several scores, the name of the one that decides, or a
+        function from `cv_results_` to a candidate's index.
+    n_jobs : int, default=None
+        Number of joblib workers; None is one. The result does not depend on it.
+    random_state : int, RandomState or None, default=None
+    verbose : int, default=0
+        Whether to show progress bars.
+
+    Attributes
+    ----------
+    cv_results_ : dict of arrays
+        As in `GridSearchCV`; `split0_test_score` is the first seed. Also `tied_test_score`, which
+        marks the candidates that the seeds cannot tell from the best, and `pareto_optimal`.
+    best_index_, best_params_, best_score_
+        As in `GridSearchCV`. Absent with several scores and `refit=False`.
+    tied_params_ : list of dict
+        The candidates that cannot be told from the best, that one first.
+    pareto_params_ : list of dict
+        The candidates that no other beats on all the mean scores.
+    best_estimator_ : umap.UMAP
+        Fitted by umap-learn with `best_params_` and `compatibility_layout=True`.
+    best_embedding_ : ndarray of shape (n_samples, n_components)
+        Its embedding; with `refit=False`, the best candidate's entry in `embeddings_`.
+    embeddings_ : list of ndarray
+        For each candidate, the layout of its median seed; None if it failed.
+    n_splits_ : int
+        The number of seeds.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.preprocessing import scale
+    >>> from skdreval import UMAPSearch
+    >>> grid = {"n_neighbors": [3, 30], "min_dist": [0.0, 0.5]}
+    >>> UMAPSearch(grid, scoring="saturn", random_state=0).fit(scale(load_wine().data)).best_params_
+    {'min_dist': 0.5, 'n_neighbors': 30}
+    """
+
+    def __init__(
+        self,
+        param_grid: Any,
+        *,
+        scoring: Any = "saturn",
+        n_seeds: int = 8,
+        refit: Any = True,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.param_grid = param_grid
+        self.scoring = scoring
+        self.n_seeds = n_seeds
+        self.refit = refit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Lay out and score every candidate. `y` reaches the scorers, and never UMAP."""
+        data = checks.check_matrix(X, min_rows=3).copy()
+        checks.check_varied(data_space(data, "euclidean").is_varied)
+        n_seeds, seed = checks.check_count(self.n_seeds, "n_seeds"), checks.draw_seed(self.random_state)
+        scorers, jobs = make_scorers(self.scoring, X, y), Jobs(self.n_jobs, self.verbose)
+        if names := known_names(scorers):
+            self._deciding(names)
+        if not (grid := list(ParameterGrid(self.param_grid))):
+            raise ValueError("param_grid holds no candidate.")
+        models = [make_umap(params, data) for params in grid]
+
+        layouts = lay_out_all(data, grid, models, n_seeds, seed, jobs)
+        done = [i for i, runs in enumerate(layouts) if runs.points is not None]
+        tasks = [(y, scorers, layouts[i].points, models[i].metric, models[i].output_metric) for i in done]
+        scored = jobs.run("Scoring", score_layouts, tasks, shared=data, sizes=[n_seeds] * len(done))
+        by_index = dict(zip(done, scored, strict=True))
+        self._record(
+            grid, layouts, [by_index.get(i, Scores({}, error=runs.error)) for i, runs in enumerate(layouts)]
+        )
+
+        validate_data(self, X, skip_check_array=True)
+        if self.refit:
+            self.best_estimator_, _ = fit_copy(models[self.best_index_], data, seed)
+            self.best_embedding_, self._data = self.best_estimator_.embedding_, data
+            self._n_features_out = self.best_embedding_.shape[1]
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and give `best_embedding_`."""
+        return self.fit(X, y).transform(X)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Place rows in `best_embedding_`, among their nearest training rows.
+
+        Unlike `best_estimator_.transform`, this gives a row the same place in any batch, and a training
+        row its fitted place. Under a metric that only umap-learn knows, that method is used all the same.
+        """
+        check_is_fitted(self, "best_estimator_", msg="This %(name)s must be fitted, with refit on, to transform.")
+        rows, model = checks.check_new_rows(self, X), self.best_estimator_
+        if model.metric not in SHARED_METRICS or model.metric_kwds:
+            return model.transform(rows)
+        return Placement.find(data_space(self._data, model.metric), rows).locate(
+            self.best_embedding_, geometry_of(model)
+        )
+
+    @property
+    def output_metric(self) -> str:
+        """The geometry of `best_embedding_`."""
+        return self.best_estimator_.output_metric
+
+    def _deciding(self, names: list[str]) -> str:
+        """Give the name of the score that decides, or of the first one if none does."""
+        if names != ["score"] and self.refit and not callable(self.refit) and self.refit not in names:
+            raise ValueError(f"With several scores, refit must be False or one of {checks.listing(names)}.")
+        return self.refit if self.refit in names else names[0]
+
+    def _record(self, grid: list[dict[str, Any]], layouts: list[Layouts], scored: list[Scores]) -> None:
+        names = list(dict.fromkeys(name for scores in scored for name in scores.values))
+        missing, deciding = [np.nan] * self.n_seeds, self._deciding(names) if names else ""
+        tables = {name: np.array([scores.values.get(name, missing) for scores in scored]) for name in names}
+        errors = "\n".join(dict.fromkeys(scores.error for scores in scored if scores.error))
+        failed = np.isnan(tables[deciding]).any(axis=1) if names else np.ones(len(grid), bool)
+        if failed.all():
+            raise ValueError(f"All {len(grid)} candidates failed. {errors or 'Each has a score that is NaN.'}")
+        if failed.any():
+            reason = errors or "Each has a score that is NaN."
+            warnings.warn(f"{failed.sum()} of {len(grid)} candidates failed. {reason}", FitFailedWarning, 3)
+
+        for name in [name for name in vars(self) if name.startswith(("best_", "tied_"))]:
+            delattr(self, name)
+        results = self.cv_results_ = parameter_columns(grid)
+        results["mean_fit_time"] = np.array([runs.seconds for runs in layouts])
+        results["mean_score_time"] = np.array([scores.seconds for scores in scored])
+        for name, table in tables.items():
+            results |= score_columns(name, table)
+        results["pareto_optimal"] = pareto_optimal(np.transpose([results[f"mean_test_{name}"] for name in names]))
+        self.pareto_params_ = [grid[i] for i in np.flatnonzero(results["pareto_optimal"])]
+        self.n_splits_, medians = self.n_seeds, tables[deciding].argsort(axis=1)[:, self.n_seeds // 2]
+        self.embeddings_: list[Any] = [
+            None if runs.points is None else runs.points[i].copy()
+            for runs, i in zip(layouts, medians, strict=True)
+        ]
+        if self.refit or names == ["score"]:
+            order = np.argsort(results[f"rank_test_{deciding}"], kind="stable")
+            self.best_index_ = int(self.refit(results) if callable(self.refit) else order[0])
+            self.best_params_, self.best_embedding_ = grid[self.best_index_], self.embeddings_[self.best_index_]
+            self.best_score_ = float(results[f"mean_test_{deciding}"][self.best_index_])
+            self.tied_params_ = [grid[i] for i in order if results[f"tied_test_{deciding}"][i]]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

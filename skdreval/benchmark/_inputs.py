@@ -1,0 +1,150 @@
+"""Checking what `compare_reducers` is given, before any method runs."""
+
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn import cluster
+
+from skdreval._base import checks
+from skdreval._base.memo import fingerprint
+from skdreval._base.optional import install_line, require
+from skdreval._reducers.fresh import steps_of, unfitted_copy
+from skdreval._reducers.methods import METHODS, list_methods, method_name
+from skdreval._reducers.reducer import Reducer, make_reducer
+from skdreval._space.spaces import data_space
+from skdreval.metrics._catalog import MEASURES, check_measures
+from skdreval.metrics._comparison import check_classes, encode_labels
+
+LABEL_FREE_MEASURES = ("saturn", "trustworthiness", "continuity", "spearman")
+INTERNAL_MEASURES = ("silhouette", "davies_bouldin", "variance_ratio")
+CLUSTER_MEASURES = ("ari", "nmi")
+_MOST_ROWS_FOR_ALL_CLUSTERERS = 2000
+
+# The paper's five, from the number of classes and a seed.
+CLUSTERERS: dict[str, Callable[[int, int], Any]] = {
+    "ward": lambda k, seed: None,  # The measures' own default, which suits the geometry.
+    "kmeans": lambda k, seed: cluster.KMeans(k, random_state=seed),
+    "kmedoids": lambda k, seed: require("kmedoids", "kmedoids").KMedoids(k, metric="euclidean", random_state=seed),
+    "hdbscan": lambda k, seed: import_module("hdbscan").HDBSCAN(min_cluster_size=5),
+    "affinity_propagation": lambda k, seed: cluster.AffinityPropagation(random_state=seed),
+}
+
+
+class Labels(NamedTuple):
+    codes: np.ndarray  # Floats, NaN where missing.
+    ordered: bool
+
+
+class DataSet(NamedTuple):
+    name: str
+    X: checks.Matrix
+    labels: dict[str, Labels]
+    key: str
+
+
+def check_data_sets(X: Any, y: Any) -> list[DataSet]:
+    if not isinstance(X, Mapping):
+        return [_data_set("data", X, y)]
+    if not X or not (y is None or (isinstance(y, Mapping) and set(y) <= set(X))):
+        raise ValueError("With several data sets, X is a dict of them, and y a dict under the same names.")
+    return [_data_set(name, data, (y or {}).get(name)) for name, data in X.items()]
+
+
+def _data_set(name: str, X: Any, y: Any) -> DataSet:
+    data = checks.check_matrix(X, "X" if name == "data" else f"X[{name!r}]", min_rows=3)
+    checks.check_varied(data_space(data, "euclidean").is_varied)
+    if not isinstance(y, Mapping | pd.DataFrame):
+        y = {} if y is None else {getattr(y, "name", None) or "labels": y}
+    labels = {}
+    for column, values in y.items():
+        codes = encode_labels(values, X)
+        check_classes(codes, f"y[{column!r}]")
+        known = pd.Series(np.ravel(values) if np.ndim(values) == 2 else values).dropna()
+        fractional = known.dtype.kind == "f" and bool((known % 1).any())
+        labels[column] = Labels(
+            np.where(codes < 0, np.nan, codes), fractional or bool(getattr(known.dtype, "ordered", False))
+        )
+    return DataSet(name, data, labels, fingerprint(data))
+
+
+def check_methods(methods: Any) -> tuple[dict[str, Any], dict[str, str]]:
+    """Give the estimators by name, and the install line of each default method that is missing."""
+    if methods is None:
+        installed = list_methods(installed=True)
+        missing = {name: install_line(method.extra) for name, method in METHODS.items() if name not in installed}
+        return {name: Reducer(name) for name in installed}, missing
+    entries = methods.items() if isinstance(methods, Mapping) else _listed(methods)
+    chosen: dict[str, Any] = {}
+    for entry in entries:
+        name, method = entry if isinstance(entry, tuple) else (None, entry)
+        if isinstance(method, str):
+            if not METHODS[method_name(method)].is_installed():
+                make_reducer(method)  # Raises, with the install line.
+            name, estimator = method if name is None else name, Reducer(method_name(method))
+        elif isinstance(method, type) or not hasattr(method, "fit_transform"):
+            raise TypeError(f"A method must be a name or an estimator with fit_transform, not {method!r}.")
+        else:
+            own_name = method.name if isinstance(method, Reducer) else type(method).__name__
+            name, estimator = own_name if name is None else name, unfitted_copy(method)
+        if name in chosen:
+            raise ValueError(f"Two methods are called {name!r}. Name them, in a dict or as (name, method) pairs.")
+        chosen[name] = estimator
+    if not chosen:
+        raise ValueError("methods is empty.")
+    return chosen, {}
+
+
+def sized(estimator: Any, n_components: int | None) -> Any:
+    """Give a copy of an estimator that embeds in `n_components` dimensions, if it can be told."""
+    copy = unfitted_copy(estimator)
+    last = steps_of(copy)[-1][1]
+    for name in "n_components", "n_dims", "embedding_dims":
+        if n_components is not None and hasattr(last, name):
+            setattr(last, name, n_components)
+    return copy
+
+
+def check_sizes(n_components: Any) -> list[int | None]:
+    if n_components is None:
+        return [None]
+    if not (sizes := _listed(n_components)):
+        raise ValueError("n_components is empty.")
+    return list(dict.fromkeys(checks.check_count(size, "n_components") for size in sizes))
+
+
+def choose_measures(measures: Any, data_sets: list[DataSet]) -> list[str] | None:
+    if measures is None:
+        return None
+    names = check_measures(measures)
+    if (needy := [name for name in names if MEASURES[name].needs_labels]) and not any(d.labels for d in data_sets):
+        raise ValueError(f"The measures {checks.listing(needy)} need labels: pass y.")
+    return names
+
+
+def default_measures(labels: Labels | None) -> list[str]:
+    if labels is None:
+        return list(LABEL_FREE_MEASURES)
+    return [*LABEL_FREE_MEASURES, *INTERNAL_MEASURES, *CLUSTER_MEASURES, *["label_order"] * labels.ordered]
+
+
+def check_clusterers(clusterers: Any, data_sets: list[DataSet]) -> dict[str, Any]:
+    """Give each clusterer as a name from the table or as an estimator."""
+    if clusterers is None:
+        small = max(data.X.shape[0] for data in data_sets) <= _MOST_ROWS_FOR_ALL_CLUSTERERS
+        usable = {"kmedoids": small and find_spec("kmedoids"), "affinity_propagation": small}
+        return {name: name for name in CLUSTERERS if usable.get(name, True)}
+    if not isinstance(clusterers, Mapping):
+        clusterers = {c if isinstance(c, str) else type(c).__name__: c for c in _listed(clusterers)}
+    for clusterer in clusterers.values() or [None]:
+        if not hasattr(clusterer, "fit_predict"):
+            checks.check_choice(clusterer, "clusterers", CLUSTERERS)
+            CLUSTERERS[clusterer](2, 0)
+    return dict(clusterers)
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

@@ -1,0 +1,123 @@
+"""The Saturn paper's protocol."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import ParameterGrid
+
+from skdreval._base.checks import check_count, check_matrix, draw_seed
+from skdreval._base.jobs import Jobs
+from skdreval._reducers.fresh import fit_fresh, geometry_of, unfitted_copy
+from skdreval._reducers.reducer import make_reducer
+from skdreval._search.search import UMAPSearch
+from skdreval.metrics._comparison import Comparison
+from skdreval.metrics._evaluate import estimate_all
+from skdreval.metrics._hdbscaness import best_match
+from skdreval.metrics._options import Options
+
+PAPER_NEIGHBORS = (2, 5, 10, 15, 30, 50)
+PAPER_MIN_DISTS = (0.0001, 0.001, 0.01, 0.1, 0.4, 0.5, 0.99)
+_MOST_ROWS = 100_000
+
+
+def saturn_protocol(
+    X: Any,
+    reducer: Any = None,
+    param_grid: Any = None,
+    *,
+    n_seeds: int = 1,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+    verbose: int = 0,
+) -> pd.DataFrame:
+    """Choose a reducer's setting by HDBSCANess, and set Saturn, trustworthiness and continuity beside it.
+
+    This is how Chicco et al. (2026) validate Saturn.
+
+    Parameters
+    ----------
+    X : array-like or sparse matrix of shape (n_samples, n_features)
+        At most 100,000 rows.
+    reducer : estimator or str, default=None
+        Any embedding estimator, or a name for `make_reducer`. None is UMAP, through `UMAPSearch`.
+    param_grid : dict or list of dicts, default=None
+        None is the paper's 42 settings for UMAP, less those with too many neighbours for the rows;
+        for another reducer, its settings as they are.
+    n_seeds : int, default=1
+        Runs of each setting, which are averaged. The paper has one.
+    n_jobs, random_state, verbose
+        As in `UMAPSearch`.
+
+    Returns
+    -------
+    DataFrame
+        One row for each setting, from the highest HDBSCANess down: the first is the row that the paper
+        reports. `hdbscaness` is the mean of the seeds at which it is defined, and `defined` their share.
+        Trustworthiness and continuity, at k = the number of columns, are given as scores and as the
+        `_penalty` (1 minus the score) that the paper prints. Each `_gap` is the distance from HDBSCANess.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> table = saturn_protocol(load_wine().data, "pca", {"n_components": [1, 5]})
+    >>> table.loc[0, ["n_components", "hdbscaness"]].tolist()
+    [5.0, 1.0]
+    """
+    data, n_seeds = check_matrix(X, min_rows=4), check_count(n_seeds, "n_seeds")
+    if data.shape[0] > _MOST_ROWS:
+        raise ValueError(
+            f"The protocol clusters all {data.shape[0]:,} rows; the limit is {_MOST_ROWS:,}. Pass a sample."
+        )
+    if reducer is None:
+        paper = {"n_neighbors": [k for k in PAPER_NEIGHBORS if k < data.shape[0]], "min_dist": PAPER_MIN_DISTS}
+        options = {
+            "n_seeds": n_seeds,
+            "refit": False,
+            "n_jobs": n_jobs,
+            "random_state": random_state,
+            "verbose": verbose,
+        }
+        results = UMAPSearch(param_grid or paper, scoring=_score_candidate, **options).fit(data).cv_results_
+        grid, names = results["params"], [key.removeprefix("mean_test_") for key in results if "mean_test_" in key]
+        runs = [
+            {name: results[f"split{seed}_test_{name}"][i] for name in names}
+            for i in range(len(grid))
+            for seed in range(n_seeds)
+        ]
+    else:
+        base, grid = (
+            make_reducer(reducer) if isinstance(reducer, str) else reducer,
+            list(ParameterGrid(param_grid or {})),
+        )
+        models, first = [unfitted_copy(base).set_params(**params) for params in grid], draw_seed(random_state)
+        tasks = [(model, (first + seed) % 2**31) for model in models for seed in range(n_seeds)]
+        runs = Jobs(n_jobs, verbose).run("Embedding", _fit_and_score, tasks, shared=data, prefer="processes")
+    return _table(grid, pd.DataFrame(runs), n_seeds)
+
+
+def _scores(X: Any, embedding: np.ndarray, output_metric: str) -> dict[str, float]:
+    k = max(1, min(X.shape[1], (X.shape[0] - 1) // 2))
+    comparison = Comparison.of(
+        X, embedding, None, Options(output_metric=output_metric, n_neighbors=k, on_mismatch="penalize")
+    )
+    estimates = estimate_all(comparison, ["saturn", "trustworthiness", "continuity"])
+    return best_match(comparison)._asdict() | {name: estimate.value for name, estimate in estimates.items()}
+
+
+def _score_candidate(layout: Any, X: Any) -> dict[str, float]:
+    return _scores(X, layout.embedding_, layout.output_metric)
+
+
+def _fit_and_score(X: Any, model: Any, seed: int) -> dict[str, float]:
+    return _scores(X, fit_fresh(model, X, seed), geometry_of(model).name)
+
+
+def _table(grid: list[dict[str, Any]], runs: pd.DataFrame, n_seeds: int) -> pd.DataFrame:
+    runs.insert(0, "hdbscaness", runs.score.where(runs.defined == 1))
+    table = pd.DataFrame(grid, index=range(len(grid))).join(runs.groupby(runs.index // n_seeds).mean())
+    for name in "trustworthiness", "continuity":
+        table[f"{name}_penalty"] = 1 - table[name]
+    for name in table.loc[:, "saturn":]:
+        table[f"{name}_gap"] = (table[name] - table.hdbscaness).abs()
+    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True).drop(columns="score")
