@@ -83,16 +83,15 @@ class EmbeddingScorer(BaseEstimator):
         return self._score(found, y if labels is None else labels)
 
     def _score(self, found: Dissection, y: Any = None) -> Any:
-        read = {"output_metric": found.output_metric} | ({"metric": "precomputed"} if found.precomputed else {})
         measure = self.measure
         if getattr(measure, "__module__", None) == saturn_score.__module__:
             measure = cast(Any, measure).__name__.removesuffix("_score")  # So that its direction is known.
         if callable(measure):
             wanted = inspect.signature(measure).parameters
-            offered = {key: value for key, value in read.items() if key in wanted}
+            offered = {key: value for key, value in found.options.items() if key in wanted}
             offered |= {"y": y} if "y" in list(wanted)[2:] else {}
             return float(measure(found.reference, found.embedding, **offered | self.options))
-        options = {"on_mismatch": "penalize"} | read | self.options
+        options = {"on_mismatch": "penalize"} | found.options | self.options
         values = evaluate(found.reference, found.embedding, measure, y, **options)
         scores = {name: MEASURES[name].as_score(value) for name, value in values.items()}
         return scores[measure] if isinstance(measure, str) else scores

@@ -12,6 +12,9 @@ for _name, _module in list(sys.modules.items()):
     if _name.startswith("nimfa") and getattr(_module, "np", None) is np:
         _module.np = _numpy_1
 
+# nimfa means to stack both first gradients, as Lin does, but passes the second as the `format` argument.
+sys.modules[nimfa.Lsnmf.__module__].vstack = lambda *parts: np.vstack(parts if len(parts) > 1 else parts[0])
+
 CLASSES = {
     "lsnmf": "Lsnmf",
     "nsnmf": "Nsnmf",

@@ -29,7 +29,12 @@ def client():
 def grid_search():
     scoring = {"saturn": SaturnScorer(), "clusters": HDBSCANessScorer()}
     model = GridSearchCV(
-        FeatureAgglomeration(), {"n_clusters": [2, 3, 4, 5]}, scoring=scoring, refit=False, cv=WholeDataSplit(), n_jobs=-1
+        FeatureAgglomeration(),
+        {"n_clusters": [2, 3, 4, 5]},
+        scoring=scoring,
+        refit=False,
+        cv=WholeDataSplit(),
+        n_jobs=-1,
     )
     results = model.set_params(n_jobs=jobs()).fit(X).cv_results_
     return [results["mean_test_saturn"], results["mean_test_clusters"]]
@@ -115,3 +120,9 @@ def test_a_worker_killed_in_mid_run_changes_nothing(client, tmp_path, victim):
         found = umap_search(deadly_scorer) if victim == "search" else consensus(DeadlyDBSCAN())
     assert marker.exists()
     np.testing.assert_equal(found, umap_search() if victim == "search" else consensus(DeadlyDBSCAN()))
+
+
+def test_a_cluster_of_one_worker():
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster), joblib.parallel_config("dask"):
+        assert Jobs(2, 0).run("", len, [()], shared=X) == [len(X)]

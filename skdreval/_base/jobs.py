@@ -52,10 +52,11 @@ class Jobs:
         sizes, backend = sizes or [1] * len(tasks), get_active_backend(prefer=prefer)[0]
         streams = self.verbose and backend.supports_return_generator
         parallel = Parallel(self.n_jobs, prefer=prefer, batch_size=1, return_as="generator" if streams else "list")
-        shared, results = self._send(shared, backend), []
+        serial, results = effective_n_jobs(self.n_jobs) == 1, []  # Then joblib calls the function right here.
+        shared = shared if serial else self._send(shared, backend)
         with (
             tqdm(total=sum(sizes), desc=title, unit="run", disable=not self.verbose) as bar,
-            one_blas_thread() if effective_n_jobs(self.n_jobs) > 1 else nullcontext(),
+            nullcontext() if serial else one_blas_thread(),
         ):
             calls = (delayed(_Task(function, task))(shared) for task in tasks)
             for result, size in zip(parallel(calls), sizes, strict=True):

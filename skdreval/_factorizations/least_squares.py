@@ -29,37 +29,54 @@ class LSNMF(Factorization):
 
 
 @inlined
-def _try_step(factor: Any, gradient: Any, gram: Any, step: float, move: Any) -> bool:
-    """Put the projected step in `move`, and say whether it lowers the loss enough (Lin's condition 17)."""
-    flat_factor, flat_gradient, flat_move = factor.reshape(-1), gradient.reshape(-1), move.reshape(-1)
-    for i in range(len(flat_move)):
-        flat_move[i] = max(-step * flat_gradient[i], -flat_factor[i])
-    return 0.99 * np.dot(flat_gradient, flat_move) + 0.5 * np.dot(np.dot(gram, move).reshape(-1), flat_move) < 0
+def _try_step(factor: Any, gradient: Any, gram: Any, step: float, out: Any) -> bool:
+    """Put a projected step and its effect on the gradient in `out`. Say if the loss falls enough (Lin's 17)."""
+    move, effect = out[0].reshape(-1), out[1].reshape(-1)
+    for i in range(len(move)):
+        move[i] = max(-step * gradient[i], -factor[i])
+    np.dot(gram, out[0], out[1])
+    return 0.99 * np.dot(gradient, move) + 0.5 * np.dot(effect, move) < 0
+
+
+@inlined
+def _differ(a: Any, b: Any) -> bool:
+    for i in range(len(a)):  # noqa: SIM110 (numba compiles no generators)
+        if a[i] != b[i]:
+            return True
+    return False
 
 
 @kernel
-def _projected_descent(factor: Any, gram: Any, cross: Any, tolerance: float) -> tuple[np.ndarray, float]:
+def _projected_descent(start: Any, gram: Any, cross: Any, tolerance: float) -> tuple[np.ndarray, float]:
     """Take up to ten steps on one factor. The tolerance tightens if none was needed."""
-    step, factor, move, trial = 1.0, factor.copy(), np.empty(factor.shape), np.empty(factor.shape)
+    factor, gradient = start.copy().reshape(-1), (np.dot(gram, start) - cross).reshape(-1)
+    step, best, trial = 1.0, np.empty((2, *start.shape)), np.empty((2, *start.shape))
     for taken in range(10):
-        gradient = np.dot(gram, factor) - cross
-        if np.sum(gradient * gradient * ((gradient < 0) | (factor > 0))) < tolerance**2:
-            return factor, tolerance / (1 + 9 * (taken == 0))
-        enough = _try_step(factor, gradient, gram, step, move)
+        usable = trial.reshape(-1)[: len(factor)]
+        for i in range(len(factor)):
+            usable[i] = gradient[i] if (gradient[i] < 0) | (factor[i] > 0) else 0.0
+        if np.dot(usable, usable) < tolerance**2:
+            tolerance /= 10 if taken == 0 else 1
+            break
+        enough = _try_step(factor, gradient, gram, step, best)
         for _ in range(9):
             if enough:  # Lengthen the step while that still works.
                 step *= 10
-                if not _try_step(factor, gradient, gram, step, trial) or (trial == move).all():
+                if not (
+                    _try_step(factor, gradient, gram, step, trial) and _differ(trial[0].ravel(), best[0].ravel())
+                ):
                     break
-                move, trial = trial, move
+                best, trial = trial, best
             else:
                 step /= 10
-                enough = _try_step(factor, gradient, gram, step, move)
+                enough = _try_step(factor, gradient, gram, step, best)
                 if enough:
                     break
-        if enough:
-            factor += move
-    return factor, tolerance
+        move, effect = best.reshape(2, -1)[0], best.reshape(2, -1)[1]
+        for i in range(len(factor) if enough else 0):
+            factor[i] += move[i]
+            gradient[i] += effect[i]
+    return factor.reshape(start.shape), tolerance
 
 
 class SNMF(Factorization):

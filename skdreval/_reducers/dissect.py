@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import validate_data
 
 from skdreval._base.checks import as_numbers, dense, is_finite, listing
-from skdreval._reducers.fresh import exclusive_use, fit_copy, geometry_of, own_copy, steps_of
+from skdreval._reducers.fresh import exclusive_use, fit_copy, fit_fresh, geometry_of, own_copy, steps_of
 
 
 class Dissection(NamedTuple):
@@ -16,6 +17,11 @@ class Dissection(NamedTuple):
     embedding: np.ndarray
     output_metric: str
     precomputed: bool  # Whether the step that takes the reference reads it as distances.
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What the estimator says of the measures' options."""
+        return {"output_metric": self.output_metric} | ({"metric": "precomputed"} if self.precomputed else {})
 
 
 def dissect(estimator: Any, X: Any, reference: str) -> Dissection:
@@ -32,6 +38,12 @@ def dissect(estimator: Any, X: Any, reference: str) -> Dissection:
         X = output
     assert found is not None
     return Dissection(found[0], dense(X), geometry_of(steps[-1][1]).name, found[1])
+
+
+def embed_afresh(estimator: Any, X: Any) -> tuple[np.ndarray, str]:
+    """Fit copies of the steps that make the embedding, and give it with its geometry."""
+    steps = [step for _, step in _embedding_steps(estimator)]
+    return fit_fresh(make_pipeline(*steps), X), geometry_of(steps[-1]).name
 
 
 def _embedding_steps(estimator: Any) -> list[tuple[str, Any]]:
@@ -72,7 +84,7 @@ def _apply(step: Any, X: Any) -> Any:
     except NotFittedError:
         raise
     except Exception:
-        if not hasattr(step, "embedding_"):
+        if not (hasattr(step, "embedding_") and hasattr(step, "fit_transform")):
             raise
     # PaCMAP without its tree, densMAP and others fit well but cannot place rows. Wrong columns are still wrong.
     if hasattr(step, "n_features_in_"):

@@ -106,9 +106,7 @@ METHODS = {
     ),
     "isomap": _manifold("Isomap", most_rows=_SQUARE_ROWS, random=False),
     "lle": _manifold("LocallyLinearEmbedding", most_components=lambda s: min(s.n - 2, s.d), random=False),
-    "spectral": _manifold(
-        "SpectralEmbedding", most_rows=_SQUARE_ROWS, random=False, transforms=False
-    ),
+    "spectral": _manifold("SpectralEmbedding", most_rows=_SQUARE_ROWS, random=False, transforms=False),
     # From its PCA start t-SNE ignores the seed, and the spread over seeds would be a false 0.
     "tsne": _manifold(
         "TSNE",

@@ -118,7 +118,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rows = self._prepared(checks.check_new_rows(self, X))
         rows = rows if self._scaler is None else self._scaler.transform(rows)
         if self.estimator_ is not None:
-            return _with_columns(self.estimator_.transform(rows), self._n_features_out)
+            return _with_columns(self.estimator_.transform(rows).reshape(rows.shape[0], -1), self._n_features_out)
         placement = Placement.find(data_space(self._data, self._placing_metric()), rows)
         return placement.locate(self.embedding_, get_geometry(getattr(self, "output_metric", "euclidean")))
 

@@ -25,7 +25,11 @@ def race(name, k):
     for model.max_iter in (120,) if name == "bd" else (1, 2, 3, 5, 10, 20, 30, 45, 60, 90, 150, 300):
         if (error := np.linalg.norm(X - model.fit_transform(X, W=W, H=H) @ model.components_)) <= target:
             break
-    report(f"{name}, rank {k}, error ratio {error / target:.4f}", seconds(lambda: model.fit_transform(X, W=W, H=H)), theirs)
+    report(
+        f"{name}, rank {k}, error ratio {error / target:.4f}",
+        seconds(lambda: model.fit_transform(X, W=W, H=H)),
+        theirs,
+    )
 
 
 with threadpool_limits(1):

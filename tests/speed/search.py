@@ -33,7 +33,9 @@ def usual_search():
 def fastest_loop(grid):
     indices, distances = nearest_rows(data_space(X, "euclidean"), max(PAPER_NEIGHBORS))
     for params in ParameterGrid(grid):
-        knn = tuple(np.ascontiguousarray(part[:, : params["n_neighbors"]]) for part in (indices, distances.astype("f4")))
+        knn = tuple(
+            np.ascontiguousarray(part[:, : params["n_neighbors"]]) for part in (indices, distances.astype("f4"))
+        )
         SaturnScorer()(UMAP(**params, precomputed_knn=knn, compatibility_layout=False, n_jobs=1).fit(X), X)
 
 
@@ -42,11 +44,20 @@ if __name__ == "__main__":
         one = ours()
         report("Against GridSearchCV, umap-learn and saturnscore with ONE seed", one, seconds(usual_search, 1))
         fastest_loop({"n_neighbors": PAPER_NEIGHBORS})
-        report("Against umap-learn at its fastest with our scorer (one seed x 8)", one, 8 * seconds(lambda: fastest_loop(GRID), 1))
+        report(
+            "Against umap-learn at its fastest with our scorer (one seed x 8)",
+            one,
+            8 * seconds(lambda: fastest_loop(GRID), 1),
+        )
         report("Two threads against one", ours(2), one)
         times = []
         for n_workers in 2, 1:
-            options = {"n_workers": n_workers, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+            options = {
+                "n_workers": n_workers,
+                "threads_per_worker": 1,
+                "host": "127.0.0.1",
+                "dashboard_address": None,
+            }
             with LocalCluster(**options) as cluster, Client(cluster), joblib.parallel_config(backend="dask"):
                 times.append(ours(2))
         report("Two Dask workers against one", *times)
