@@ -24,6 +24,7 @@ from skdreval._space.neighbors import Placement
 from skdreval._space.spaces import Space, data_space
 
 _FEWEST_ROWS = 3
+_SETTLING_REPEATS = 6
 _DEFAULT_NEIGHBORS = 30
 _SMALLEST_DEFAULT_CLUSTER = 15  # UMAP makes clumps of up to about this size out of pure noise.
 
@@ -246,20 +247,21 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
     def settling(self, n_steps: int = 10) -> pd.DataFrame:
         """Show how the consensus settles as runs are added.
 
-        For up to `n_steps` numbers of runs, gives the `n_clusters` of the consensus of the first
-        so many, its adjusted Rand index `with_final` consensus, and its index `with_other_runs`:
-        with the consensus of as many further runs, where there are enough. The last is the one
-        to trust, since the first must end at 1. Near 1, more runs would change little.
+        For up to `n_steps` numbers of runs, makes a consensus of each of up to six disjoint sets of
+        that many. Gives the first one's `n_clusters`, and their mean adjusted Rand index `with_final`
+        consensus and with each other (`with_other_runs`). The last is the one to trust, since the
+        other must end at 1. Near 1, more runs would change little.
         """
         check_is_fitted(self)
         total = len(self.run_labels_)
         steps = np.geomspace(1, max(total // 2, 1), max(checks.check_count(n_steps, "n_steps", 2) - 1, 1))
         table = []
         for count in sorted({*steps.round().astype(int).tolist(), total}):
-            labels = self._verdict(slice(count)).labels
-            others = self._verdict(slice(-count, None)).labels if 2 * count <= total else None
-            apart = np.nan if others is None else agreement(labels, others)
-            table.append((count, labels.max() + 1, agreement(labels, self.labels_), apart))
+            starts = range(0, min(total // count, _SETTLING_REPEATS) * count, count)
+            cuts = [self._verdict(slice(start, start + count)).labels for start in starts]
+            apart = np.mean([agreement(*pair) for pair in itertools.combinations(cuts, 2)] or np.nan)
+            with_final = np.mean([agreement(labels, self.labels_) for labels in cuts])
+            table.append((count, cuts[0].max() + 1, with_final, apart))
         return pd.DataFrame(table, columns=["n_runs", "n_clusters", "with_final", "with_other_runs"])
 
     def _input_metric(self) -> Any:

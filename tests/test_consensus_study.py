@@ -1,5 +1,7 @@
 """What the consensus paper's study needs: geometries, clusterers, memory, recuts and diagnostics."""
 
+import itertools
+
 import hdbscan
 import numpy as np
 import pytest
@@ -153,7 +155,9 @@ def test_diagnostics(digits_model):
 
 def test_settling(digits_model):
     table, runs = digits_model.settling().set_index("n_runs"), digits_model.run_labels_
-    assert table.loc[1, "with_other_runs"] == pytest.approx(adjusted_rand_score(runs[0], runs[-1]))
+    assert table.loc[1, "with_other_runs"] == pytest.approx(
+        np.mean([adjusted_rand_score(a, b) for a, b in itertools.combinations(runs[:6], 2)])
+    )
     assert table.loc[10, "with_other_runs"] > 0.9
     assert table.loc[20].tolist() == pytest.approx([digits_model.n_clusters_, 1, np.nan], nan_ok=True)
 

@@ -63,6 +63,8 @@ def legend_options(count: int) -> dict[str, Any]:
 
 
 def side_legend(ax: Any, handles: Sequence[Any], labels: Sequence[Any]) -> None:
+    if ax.figure.get_layout_engine() is None and ax.get_legend() is None:  # Nothing else will make room.
+        ax.set_position(ax.get_position(original=True).shrunk(0.85 ** legend_options(len(labels))["ncols"], 1))
     # Given explicitly, so that labels that start with an underscore are not hidden.
     ax.legend(
         handles, [*map(str, labels)], loc="center left", bbox_to_anchor=(1.02, 0.5), **legend_options(len(labels))

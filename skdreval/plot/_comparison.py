@@ -147,6 +147,7 @@ def _name_points(ax: Any, table: pd.DataFrame) -> None:
                 and ax.bbox.count_contains(box.corners()) == 4
             ):
                 break
+        text.set_bbox({"facecolor": "w", "linewidth": 0, "pad": 0.5, "alpha": 0.8})
         taken.append(box)
         if rise:
             ax.annotate(

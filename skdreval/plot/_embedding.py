@@ -181,7 +181,7 @@ class EmbeddingDisplay(Display):
 
     def _size(self) -> tuple[float, float]:
         wide = self.output_metric == "haversine" and self.projection == "map"
-        return 5.5 + 2.5 * wide + 1.3 * min(-(-len(self._coloring.names) // 21), 3), 4.4 if wide else 5.2
+        return 5.5 + 2 * wide + 1.3 * min(-(-len(self._coloring.names) // 21), 3), 4.2 if wide else 5.2
 
     def _new_axes(self, figure: Any) -> Any:
         solid = self.output_metric == "euclidean" and self.embedding.shape[1] > 2
