@@ -3,7 +3,8 @@
 import os
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pickle import PicklingError
 from typing import Any, TypeVar
@@ -22,6 +23,15 @@ from skdreval._base.checks import check_count, draw_seed
 Result = TypeVar("Result")
 
 _CACHE_VERSION = 1  # Raise this when a stored piece would now come out differently.
+
+
+_abandoned: ContextVar[Sequence[bool]] = ContextVar("abandoned", default=())
+
+
+def stop_if_abandoned() -> None:
+    """End a long task whose caller has gone. Ctrl-C reaches the main thread only, and joblib leaves the others."""
+    if _abandoned.get():
+        raise KeyboardInterrupt
 
 
 @dataclass
@@ -57,8 +67,11 @@ class Jobs:
         with (
             tqdm(total=sum(sizes), desc=title, unit="run", disable=not self.verbose) as bar,
             nullcontext() if serial else one_blas_thread(),
+            ExitStack() as stack,
         ):
-            calls = (delayed(_Task(function, task))(shared) for task in tasks)
+            abandoned: list[bool] = []
+            stack.callback(abandoned.append, True)
+            calls = (delayed(_Task(function, task, abandoned))(shared) for task in tasks)
             for result, size in zip(parallel(calls), sizes, strict=True):
                 results.append(result)
                 bar.update(size)
@@ -81,13 +94,20 @@ class Jobs:
 class _Task:
     """Keeps its arguments out of Dask's sight, which would scatter arrays and rebuild tuples."""
 
-    __slots__ = ("__name__", "arguments", "function")  # `delayed` would copy a __dict__ over its own.
+    __slots__ = ("__name__", "abandoned", "arguments", "function")  # `delayed` would copy a __dict__ over its own.
 
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...], abandoned: Sequence[bool] = ()
+    ) -> None:
+        self.abandoned = abandoned
         self.function, self.arguments, self.__name__ = function, arguments, function.__name__
 
     def __call__(self, shared: Any) -> Any:
-        return self.function(shared, *self.arguments)
+        token = _abandoned.set(self.abandoned)
+        try:
+            return self.function(shared, *self.arguments)
+        finally:
+            _abandoned.reset(token)
 
 
 def _second(first: Any, second: Any) -> Any:

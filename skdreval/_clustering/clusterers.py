@@ -42,18 +42,24 @@ def check_clusterer(clusterer: Any, geometry: Geometry, n_rows: int) -> None:
     for key in "min_cluster_size", "min_samples", "n_clusters":
         if isinstance(params.get(key), Integral) and params[key] > n_rows:
             raise ValueError(f"{name} has {key}={params[key]}, but a run has only {n_rows} rows.")
-    if not geometry.curved or _fast_path(clusterer, geometry):
+    if _fast_path(clusterer, geometry):
         return
-    if _matrix_form(clusterer) is None:
+    if geometry.curved and _matrix_form(clusterer) is None:
         ward = " with Ward linkage" if params.get("linkage") == "ward" else ""
         raise ValueError(
             f"{name}{ward} needs flat coordinates, so it cannot cluster in output_metric={geometry.name!r}. "
             "Use HDBSCAN, DBSCAN, OPTICS or AgglomerativeClustering(linkage='average')."
         )
-    if n_rows > MOST_ROWS_WITH_MATRIX:
+    holds_all_pairs = (
+        geometry.curved
+        or params.get("metric") == "precomputed"
+        or params.get("affinity") in ("rbf", "euclidean")
+        or (params.get("linkage", "single") != "single" and params.get("connectivity") is None)
+    )
+    if holds_all_pairs and n_rows > MOST_ROWS_WITH_MATRIX:
         raise ValueError(
-            f"In a curved space this {name} needs all {n_rows:,} x {n_rows:,} distances; the limit is "
-            f"{MOST_ROWS_WITH_MATRIX:,} rows. HDBSCAN, DBSCAN and OPTICS with their usual options have none."
+            f"Here {name} needs all {n_rows:,} x {n_rows:,} distances; the limit is {MOST_ROWS_WITH_MATRIX:,} "
+            "rows. HDBSCAN, DBSCAN and OPTICS with their usual options have none."
         )
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.manifold import TSNE
 
-from skdreval._base.jobs import Jobs, Store
+from skdreval._base.jobs import Jobs, Store, stop_if_abandoned
 from skdreval._clustering.clusterers import cluster_points
 from skdreval._consensus.coassociation import ABSENT
 from skdreval._layout.graph import curve_parameters, find_neighbors, first_copies, fuzzy_graph
@@ -135,6 +135,7 @@ def with_random_start(reducer: Any) -> Any:
 def _cluster_runs(clusterer: Any, layouts: np.ndarray, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
     labels = np.full(layouts.shape[:2], ABSENT, np.int32)
     for layout, run_labels, run in zip(layouts, labels, runs, strict=True):
+        stop_if_abandoned()
         present = np.isfinite(layout).all(axis=1)
         space = embedding_space(layout[present], GEOMETRIES[recipe.geometry])
         run_labels[present] = cluster_points(clusterer, space, _run_seed(recipe, run))

@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from skdreval._base.jit import inlined, kernel
+from skdreval._base.jobs import stop_if_abandoned
 from skdreval._base.lanes import absolute, aligned_zeros, constant, load, prefetch, store, where_less
 from skdreval._layout.approximations import at_least, exp2, log2
 from skdreval._layout.gradients import SURFACES, lift, measure
@@ -86,6 +87,7 @@ def optimize(
     steps = 1 - np.maximum(np.arange(n_epochs) - 1, 0) / n_epochs
     stride = max(1, _EDGES_PER_CALL // graph.nnz)
     for first in range(0, n_epochs, stride):
+        stop_if_abandoned()
         some = steps[first : first + stride]
         _run_epochs(SURFACES[geometry], shape, positions, curve, schedule, sampler, pool, first, some)
     return np.ascontiguousarray(positions[:, :, :n_runs].transpose(2, 0, 1))

@@ -35,6 +35,8 @@ class Method(NamedTuple):
     sparse: bool = False
     non_negative: bool = False
     varying_columns: bool = False
+    shift_free: bool = True  # Whether moving the origin leaves its result alone.
+    single_precision: bool = False
     extra: str = ""
 
     def is_installed(self) -> bool:
@@ -94,12 +96,12 @@ METHODS = {
         most_components=lambda s: min(s.n - 1, s.d),
         varying_columns=True,  # With a constant first column, its output is all 0.
     ),
-    "tsvd": _linear("TruncatedSVD", settings={"n_iter": 30}, random=False, sparse=True),
+    "tsvd": _linear("TruncatedSVD", settings={"n_iter": 30}, random=False, sparse=True, shift_free=False),
     "grp": _projection("GaussianRandomProjection"),
     "srp": _projection("SparseRandomProjection"),
     "kpca_linear": _kernel_pca("linear"),
-    "kpca_cosine": _kernel_pca("cosine"),
-    "kpca_poly": _kernel_pca("poly"),
+    "kpca_cosine": _kernel_pca("cosine", shift_free=False),
+    "kpca_poly": _kernel_pca("poly", shift_free=False),
     # On widely spread data the default width makes the kernel the identity.
     "kpca_rbf": _kernel_pca(
         "rbf", fallbacks=lambda s: {"gamma": 1 / (s.d * s.variance)} if s.variance > 6 else {}
@@ -123,12 +125,14 @@ METHODS = {
         ceilings=lambda s: {"n_neighbors": s.n - 1},
         transforms=False,
         sparse=True,
+        single_precision=True,
     ),
     "pacmap": Method(
         "pacmap:PaCMAP",
         most_components=lambda s: min(s.n, s.d, 100),
         ceilings=lambda s: {"n_neighbors": int((s.n - 2) / 3.5)},
         fewest_rows=12,
+        single_precision=True,
         transforms=False,
     ),
     "trimap": Method(
@@ -139,6 +143,7 @@ METHODS = {
         dimension="n_dims",
         fewest_components=2,
         fewest_rows=12,
+        single_precision=True,
         transforms=False,
         extra="trimap",
     ),

@@ -6,18 +6,19 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.feature_selection import VarianceThreshold
-from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skdreval._base import checks
 from skdreval._base.blocks import working_bytes
+from skdreval._reducers.conditioning import check_single_precision, condition, fit_conditioning
 from skdreval._reducers.fresh import construct, fit_copy
 from skdreval._reducers.methods import METHODS, Method, Shape, method_name
 from skdreval._space.geometry import get_geometry
 from skdreval._space.neighbors import Placement
 from skdreval._space.spaces import METRICS, data_space
 
+_METRIC_NAMES = ("metric", "distance", "knn_dist")
+_NOTES = {"shift": "shifted", "scale": "rescaled"}
 _COMMON = ("name", "n_components", "random_state")
 
 
@@ -58,7 +59,8 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     embedding_ : ndarray of shape (n_samples, n_components)
     adapted_ : dict
         The settings that were changed because they could not work on data of this shape. Where
-        `n_components` is among them, the remaining columns of the embedding are 0.
+        `n_components` is among them, the remaining columns of the embedding are 0. `shifted` and
+        `rescaled` say that data far from the origin, or in extreme units, were first brought near it.
     n_iter_ : int or None
         The iterations, if the method counts them.
     estimator_ : estimator
@@ -96,14 +98,19 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         data = checks.check_matrix(X, min_rows=method.fewest_rows)
         checks.check_varied(data_space(data, "euclidean").is_varied)
         rows = self._prepared(data)
-        scaler = _fit_scaler(method, rows)
-        rows = rows if scaler is None else scaler.transform(rows)
+        steps = fit_conditioning(
+            method, rows, may_shift=not {*_METRIC_NAMES, "kernel", "affinity"} & set(self._given)
+        )
+        rows = condition(rows, steps)
+        if method.single_precision:
+            check_single_precision(rows, self.name)
         settings, adapted = self._settings(method, rows, k)
+        adapted |= {} if method.non_negative else {_NOTES[step]: True for step in steps if step in _NOTES}
         estimator, embedding = self._fit_method(method, settings, adapted, rows)
 
         validate_data(self, X, skip_check_array=True)
         self.embedding_, self.adapted_, self._n_features_out = _with_columns(embedding, k), adapted, k
-        self.estimator_, self._scaler = estimator if method.transforms else None, scaler
+        self.estimator_, self._conditioning = estimator if method.transforms else None, steps
         self.n_iter_ = getattr(estimator, "n_iter_", None)
         self._data = None if method.transforms else rows.copy()
         return self
@@ -116,7 +123,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Place rows in the embedding."""
         check_is_fitted(self)
         rows = self._prepared(checks.check_new_rows(self, X))
-        rows = rows if self._scaler is None else self._scaler.transform(rows)
+        rows = condition(rows, self._conditioning)
         if self.estimator_ is not None:
             return _with_columns(self.estimator_.transform(rows).reshape(rows.shape[0], -1), self._n_features_out)
         placement = Placement.find(data_space(self._data, self._placing_metric()), rows)
@@ -183,9 +190,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 settings[method.dimension] = adapted["n_components"] = settings[method.dimension] - 1
 
     def _placing_metric(self) -> Any:
-        metric = next(
-            (getattr(self, name) for name in ("metric", "distance", "knn_dist") if name in self._given), None
-        )
+        metric = next((getattr(self, name) for name in _METRIC_NAMES if name in self._given), None)
         return (
             "cosine" if metric == "angular" else metric if callable(metric) or metric in METRICS else "euclidean"
         )
@@ -201,13 +206,6 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = getattr(self, "metric", None) == "precomputed"
         return tags
-
-
-def _fit_scaler(method: Method, rows: np.ndarray) -> Any:
-    if not (method.non_negative or method.varying_columns):
-        return None
-    scaler = MinMaxScaler(clip=True) if method.non_negative else VarianceThreshold()
-    return scaler.set_output(transform="default").fit(rows)
 
 
 def _with_columns(embedding: Any, k: int) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from skdreval._base.checks import count_rows
+from skdreval._base.jobs import stop_if_abandoned
 from skdreval._scorers import EmbeddingScorer
 from skdreval.metrics._catalog import MEASURES
 from skdreval.metrics._comparison import check_classes, encode_labels
@@ -80,6 +81,7 @@ def score_layouts(
     start = time.perf_counter()
     try:
         for layout in layouts:
+            stop_if_abandoned()
             for name, scorer in scorers.items():
                 result = scorer(FittedLayout(layout, metric, output_metric), X, *([] if y is None else [y]))
                 for key, value in (result if isinstance(result, Mapping) else {name: result}).items():

@@ -64,7 +64,7 @@ def saturn_protocol(
     >>> table.loc[0, ["n_components", "hdbscaness"]].tolist()
     [5.0, 1.0]
     """
-    data, n_seeds = check_matrix(X, min_rows=4), check_count(n_seeds, "n_seeds")
+    data, n_seeds = check_matrix(X, min_rows=3), check_count(n_seeds, "n_seeds")
     if data.shape[0] > _MOST_ROWS:
         raise ValueError(
             f"The protocol clusters all {data.shape[0]:,} rows; the limit is {_MOST_ROWS:,}. Pass a sample."

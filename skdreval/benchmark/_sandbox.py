@@ -19,6 +19,8 @@ from typing import IO, Any, NamedTuple
 import cloudpickle
 import psutil
 
+from skdreval._base.jobs import stop_if_abandoned
+
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON", "TF_NUM_INTRAOP", "TF_NUM_INTEROP")
 _POLL_SECONDS, _IDLE_SECONDS, _START_SECONDS = 0.005, 60, 600
 _MAIN = "import pickle, sys; sys.path = pickle.load(sys.stdin.buffer); import {0}; {0}.serve()"
@@ -72,6 +74,7 @@ class Sandbox:
             try:
                 reply = self.replies.get(timeout=_POLL_SECONDS)
             except queue.Empty:
+                stop_if_abandoned()
                 with suppress(psutil.Error):
                     peak = max(peak, self.process.memory_info().rss)
                 continue

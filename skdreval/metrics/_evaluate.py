@@ -211,5 +211,5 @@ def neighbor_curves(X: Any, X_embedded: Any, **options: Any) -> pd.DataFrame:
     for some in np.array_split(rows, -(-len(rows) * comparison.n // 2**27)):  # Bounds the partial sums alive.
         counts += sum(scan(comparison, some, lambda block: entry_counts(block).sum(axis=0), original=True))
     k, chance, _ = curve_weights(comparison.n)
-    kept = np.cumsum(counts)[:-1] / (k * len(rows))
+    kept = np.cumsum(counts)[:-1] / (k * len(rows)) * comparison.embedded.is_varied
     return pd.DataFrame({"q_nx": kept, "r_nx": (kept - chance) / (1 - chance)}, index=pd.Index(k, name="k"))

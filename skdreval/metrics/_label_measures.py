@@ -118,6 +118,7 @@ def _clusters(comparison: Comparison) -> np.ndarray:
     if clusterer is None:
         linkage = "average" if space.geometry.curved else "ward"
         clusterer = AgglomerativeClustering(len(np.unique(comparison.labels)), linkage=linkage)
+        space = space if space.geometry.curved else data_space(_flat_points(comparison), "euclidean")
     check_clusterer(clusterer, space.geometry, space.n)
     return cluster_points(clusterer, space, comparison.seed)
 

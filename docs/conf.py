@@ -1,0 +1,9 @@
+project = "skdreval"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+html_theme = "furo"
+default_role = "code"
+myst_heading_anchors = 2
+napoleon_use_ivar = True
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
+autodoc_default_options = {"members": True, "exclude-members": "set_score_request"}

@@ -1,0 +1,36 @@
+"""Imports and the first call, right after an install (nothing compiled) and in a later process."""
+
+import os
+import tempfile
+
+from tests.speed.harness import in_new_process
+
+SETUP = "import numpy as np; X = np.random.default_rng(0).normal(size=(1000, 50)); Y = X[:, :2]"
+CALLS = {
+    "Saturn": (
+        "from skdreval.metrics import saturn_score; saturn_score(X, Y)",
+        "from saturnscore.Saturn_coefficient import SaturnCoefficient; SaturnCoefficient(X, Y)",
+    ),
+    "Trustworthiness + continuity": (
+        "from skdreval.metrics import evaluate; evaluate(X, Y, ['trustworthiness', 'continuity'])",
+        "from sklearn.manifold import trustworthiness as t; t(X, Y), t(Y, X)",
+    ),
+    "HDBSCANess": (
+        "from skdreval.metrics import hdbscaness_score; hdbscaness_score(X, Y)",
+        "from sklearn.cluster import HDBSCAN; [HDBSCAN(m).fit(Z) for m in (2, 5, 10, 15, 20, 30, 40, 50) for Z in (X, Y)]",
+    ),
+    "100 runs, against ONE of umap-learn": (
+        "from skdreval import ConsensusUMAPClusterer; ConsensusUMAPClusterer().fit(X)",
+        "import umap, hdbscan; hdbscan.HDBSCAN(30).fit(umap.UMAP(30, n_components=3).fit_transform(X))",
+    ),
+}
+
+for name, calls in CALLS.items():
+    cells = []
+    for call in calls:
+        with tempfile.TemporaryDirectory() as folder:
+            times = [
+                in_new_process(SETUP, call, env=os.environ | {"NUMBA_CACHE_DIR": folder})[0] for _ in range(2)
+            ]
+        cells.append(f"{times[0]:.1f} s, then {times[1]:.1f} s")
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -1,0 +1,50 @@
+"""The code in the README, the manual and examples/ runs."""
+
+import doctest
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib
+import pytest
+
+import skdreval
+
+ROOT = Path(__file__).parents[1]
+PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```py" in page.read_text()]
+EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples" / "tables.py"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    names = {}
+    for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        if kind == "python":
+            exec(compile(code, page.name, "exec"), names)
+        else:
+            example = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
+            names = example.globs
+
+
+def test_the_manual_names_every_measure_method_and_display():
+    def page(name):
+        return (ROOT / "docs" / name).read_text()
+
+    assert [
+        name for name in skdreval.metrics.list_measures().index if f"`{name}`" not in page("measures.md")
+    ] == []
+    assert [name for name in skdreval.benchmark.list_methods() if f"`{name}`" not in page("comparing.md")] == []
+    assert [name for name in skdreval.plot.__all__ if name not in page("plots.md")] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("script", EXAMPLES, ids=lambda script: script.name)
+def test_an_example(script, tmp_path):
+    result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "Warning" not in result.stderr
+    assert list(tmp_path.glob("*.png"))

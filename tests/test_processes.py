@@ -1,0 +1,184 @@
+"""What shows only in a new process: start-up, caches, forks, pickles and Ctrl-C."""
+
+import os
+import pickle
+import pickletools
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.model_selection import GridSearchCV
+
+import skdreval
+from skdreval import (
+    ConsensusUMAPClusterer,
+    HDBSCANessScorer,
+    SaturnScorer,
+    UMAPSearch,
+    WholeDataSplit,
+    make_reducer,
+)
+
+PRELUDE = """
+import os, sys
+import numpy as np
+from sklearn.datasets import make_blobs
+import skdreval
+X, y = make_blobs(100, 5, random_state=1)
+"""
+
+
+def run(script, **options):
+    return subprocess.run(
+        [sys.executable, "-c", PRELUDE + script],
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+        timeout=500,
+        **options,
+    ).stdout
+
+
+def test_saturn_loads_nothing_heavy():
+    script = """
+from sklearn.decomposition import PCA
+from skdreval import SaturnScorer, WholeDataSplit
+assert SaturnScorer()(PCA(2).fit(X), X) == skdreval.metrics.saturn_score(X, PCA(2).fit(X).transform(X))
+print(*{"umap", "numba", "matplotlib"} & set(sys.modules))
+"""
+    assert run(script).strip() == ""
+
+
+def test_compiled_code_is_kept_between_processes():
+    script = """
+skdreval.ConsensusUMAPClusterer(4).fit(X)
+from skdreval._layout.optimizer import _run_epochs
+print(len(_run_epochs.stats.cache_hits), len(_run_epochs.stats.cache_misses))
+"""
+    assert [run(script), run(script)][1] == "1 0\n"
+
+
+def test_without_a_place_for_the_compile_cache(tmp_path):
+    """A file stands where each cache folder would go, which stops root as well."""
+    package = shutil.copytree(
+        Path(skdreval.__file__).parent, tmp_path / "skdreval", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for init in package.rglob("__init__.py"):
+        init.with_name("__pycache__").touch()
+    environment = os.environ | dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(package / "__pycache__")
+    )
+    script = "print(skdreval.ConsensusUMAPClusterer(4, random_state=0).fit(X).n_clusters_, skdreval.__file__)"
+    assert run(script, cwd=tmp_path, env=environment).split() == ["3", str(package / "__init__.py")]
+
+
+def test_a_fork_after_a_fit():
+    script = """
+import multiprocessing
+
+def work(_=None):
+    Y = skdreval.ConsensusUMAPClusterer(70, n_jobs=2, random_state=0).fit_transform(X)
+    return skdreval.metrics.evaluate(X, Y), skdreval.make_reducer("icm", random_state=0).fit_transform(X).sum()
+
+first = work()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(work).get(60) == first)
+"""
+    assert run(script) == "True\n"
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize(
+    "model",
+    [ConsensusUMAPClusterer(70, random_state=0), UMAPSearch({}, random_state=0)],
+    ids=["consensus", "search"],
+)
+def test_two_jobs_inside_two_jobs(blobs, backend, model):
+    def scores(n_jobs):
+        search = GridSearchCV(
+            model.set_params(n_jobs=n_jobs), {"random_state": [0, 1]}, scoring=SaturnScorer(), n_jobs=n_jobs
+        )
+        return (
+            search.set_params(cv=WholeDataSplit(), error_score="raise")
+            .fit(blobs[0])
+            .cv_results_["mean_test_score"]
+        )
+
+    serial = scores(1)
+    with joblib.parallel_config(backend=backend):
+        np.testing.assert_array_equal(scores(2), serial)
+
+
+def test_pickles_give_the_same_in_a_new_process(blobs, tmp_path):
+    X = blobs[0]
+    models = [ConsensusUMAPClusterer(4, output_metric="haversine"), UMAPSearch({}), make_reducer("pacmap")]
+    scorer = HDBSCANessScorer(min_cluster_size=5)
+    expected = [(model.fit(X).transform(X + 0.1), scorer(model, X)) for model in models]
+    (tmp_path / "stored").write_bytes(pickle.dumps((X, models, scorer, expected)))
+    script = """
+import pickle
+X, models, scorer, expected = pickle.load(open("stored", "rb"))
+np.testing.assert_equal([(model.transform(X + 0.1), scorer(model, X)) for model in models], expected)
+print("same")
+"""
+    assert run(script, cwd=tmp_path) == "same\n"
+    for thing in models[0], models[2], scorer:
+        classes = {
+            argument for code, argument, _ in pickletools.genops(pickle.dumps(thing, 2)) if code.name == "GLOBAL"
+        }
+        assert [name.split()[1] for name in classes if not name.startswith(("numpy", "_codecs"))] == [
+            type(thing).__name__
+        ]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_a_long_fit(n_jobs):
+    script = f"""
+import time
+model = skdreval.ConsensusUMAPClusterer(6400, n_jobs={n_jobs}, n_components=12)
+skdreval.ConsensusUMAPClusterer(64, n_components=12).fit(X)
+X = np.random.default_rng(0).normal(size=(9000, 5))
+from skdreval._layout import runs
+optimize = runs.optimize
+runs.optimize = lambda *arguments: print("running", flush=True) or optimize(*arguments)
+try:
+    model.fit(X)
+except KeyboardInterrupt:
+    time.sleep(2)
+    busy = time.process_time()
+    time.sleep(1)
+    print("idle" if time.process_time() - busy < 0.2 else "busy")
+"""
+    with subprocess.Popen([sys.executable, "-c", PRELUDE + script], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            process.stdout.readline()
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=30)[0].endswith("idle\n")
+        finally:
+            process.kill()
+
+
+def test_an_ordinary_run_prints_no_warning():
+    script = """
+import warnings
+from skdreval.benchmark import saturn_protocol
+import umap
+warnings.simplefilter("error")
+for space in "euclidean", "haversine", "hyperboloid":
+    model = skdreval.ConsensusUMAPClusterer(4, output_metric=space).fit(X)
+    model.predict_proba(X + 1), model.transform(X + 1), model.settling()
+    names = skdreval.metrics.list_measures().query("extra == ''").index
+    skdreval.EmbeddingScorer(list(names))(model, X, y)
+skdreval.UMAPSearch([{"n_neighbors": [2, 30]}, {"n_epochs": [20]}], n_seeds=2).fit(X).transform(X + 1)
+saturn_protocol(X)
+X = make_blobs(100, 5, cluster_std=5, random_state=1)[0]  # Libraries rightly warn of a graph in pieces.
+for name in skdreval.benchmark.list_methods(installed=True):
+    skdreval.make_reducer(name).fit(X).transform(X + 1)
+print("quiet")
+"""
+    assert run(script, stderr=subprocess.STDOUT) == "quiet\n"
