@@ -11,9 +11,7 @@ from skdreval.metrics import evaluate
 
 X, y = load_digits(return_X_y=True)
 model = ConsensusUMAPClusterer(n_neighbors=15, n_components=2, random_state=0).fit(X)
-print(
-    f"{model.n_clusters_} clusters; adjusted Rand index with the digits {adjusted_rand_score(y, model.labels_):.2f}"
-)
+print(f"{model.n_clusters_} clusters; index against the digits {adjusted_rand_score(y, model.labels_):.2f}")
 print("Stability of each:", model.cluster_stability_.round(2))
 
 for name, embedding in ("PCA", PCA(2).fit_transform(X)), ("UMAP", model.embedding_):

@@ -245,7 +245,7 @@ def test_precision(blobs, distort):
     assert evaluate(X, Y, names, blobs[1]) == pytest.approx(expected, rel=1e-4, abs=1e-7, nan_ok=True)
     assert saturn_score(X, Y) == pytest.approx(oracles.saturn(*stored), abs=1e-6)
     assert adjusted_rand_score(blobs[1], consensus().fit_predict(X)) > 0.8
-    with pytest.raises(ValueError, match="float32.*StandardScaler"):
+    with pytest.raises(ValueError, match=r"float32.*StandardScaler"):
         search().fit(X)
 
 

@@ -24,7 +24,7 @@ def _summing_to_one(factor: np.ndarray, axis: int) -> np.ndarray:
 
 
 class NsNMF(Factorization):
-    """Non-smooth NMF (Pascual-Montano et al., 2006): X = WSH, where S smooths by `theta` so that W and H get sparse."""
+    """Non-smooth NMF (Pascual-Montano et al., 2006): X = WSH. S smooths by `theta`, so W and H get sparse."""
 
     def __init__(
         self,

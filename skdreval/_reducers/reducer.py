@@ -71,7 +71,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.name = name
         self.n_components = n_components
         self.random_state = random_state
-        vars(self).update(params)
+        self.__dict__.update(params)
         self._given = tuple(params)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -88,7 +88,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 raise ValueError(
                     f"{self.name} has no parameter {checks.listing(unknown)}. It has {', '.join(known)}."
                 )
-        vars(self).update(params)
+        self.__dict__.update(params)
         self._given = (*self._given, *own)
         return self
 

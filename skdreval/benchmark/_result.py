@@ -153,9 +153,7 @@ class ComparisonResult:
     def _measures_for(self, by: str | Sequence[str] | None) -> list[str]:
         names = self.measures if by is None else list(_RANKINGS.get(by, [by]) if isinstance(by, str) else by)
         if absent := [name for name in names if name not in self.measures]:
-            raise ValueError(
-                f"This comparison has no {listing(absent)}; label measures need y. It has {listing(self.measures, 50)}."
-            )
+            raise ValueError(f"This comparison has no {listing(absent)}; label measures need y.")
         return names
 
     def _scores(self, names: list[str]) -> pd.DataFrame:

@@ -17,7 +17,7 @@ def _add(sums: Any, x: Any, y: Any) -> Any:
 
 @kernel
 def row_moments(a: Any, b: Any, own: Any, scales: Any, shifts: Any) -> np.ndarray:
-    """Give each row's means of x, y, xy, xx and yy without its `own` column; x is `a` scaled and shifted, y is `b`."""
+    """Give each row's means of x, y, xy, xx and yy but for its `own` column; x, y are `a`, `b` moved."""
     (m, n), lanes = a.shape, np.zeros(_WIDTH)
     means, zero, whole = np.empty((m, 5)), load(lanes, 0, _ONE, _ONE), n - n % _WIDTH
     (scale_a, scale_b), (shift_a, shift_b) = scales, shifts

@@ -71,7 +71,7 @@ class SizeDisplay(Display):
 
     @classmethod
     def from_result(cls, result: ComparisonResult, measure: str | None = None, *, ax: Any = None) -> Self:
-        """Draw means over data sets, labels and seeds. The default measure is NMI, or without labels trustworthiness."""
+        """Draw the means. The default measure is NMI, or without labels trustworthiness."""
         measure = _measure(result, measure)
         table = result.results.pivot_table(measure, "method", "n_components")
         return cls(

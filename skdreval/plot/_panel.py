@@ -76,7 +76,7 @@ class PanelDisplay(Display):
 
     @classmethod
     def from_result(cls, result: ComparisonResult, color: Any = None, *, most: int = 30, ax: Any = None) -> Self:
-        """Draw the methods of a comparison on one data set, best first, each at its smallest size and first seed."""
+        """Draw a comparison on one data set: the best method first, each at its smallest size and first seed."""
         if len(names := result.results.dataset.unique().tolist()) > 1:
             raise ValueError(f"Choose one of the data sets {listing(names)} with result.select(dataset=...).")
         keys = sorted(result.embeddings, key=lambda key: key[2:], reverse=True)

@@ -44,8 +44,9 @@ class SearchDisplay(Display):
     def from_estimator(
         cls, search: Any, x: str | None = None, y: str | None = None, *, score: str | None = None, ax: Any = None
     ) -> Self:
-        """Draw a fitted `UMAPSearch`, `GridSearchCV` or the like. `x` and `y` default to the parameters that vary most.
+        """Draw a fitted `UMAPSearch`, `GridSearchCV` or the like.
 
+        `x` and `y` default to the parameters that vary most.
         The spread is over seeds or folds. With a single split nothing can be said of it, nor of ties.
         """
         search = fitted_search(search)

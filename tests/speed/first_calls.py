@@ -17,7 +17,8 @@ CALLS = {
     ),
     "HDBSCANess": (
         "from skdreval.metrics import hdbscaness_score; hdbscaness_score(X, Y)",
-        "from sklearn.cluster import HDBSCAN; [HDBSCAN(m).fit(Z) for m in (2, 5, 10, 15, 20, 30, 40, 50) for Z in (X, Y)]",
+        "from sklearn.cluster import HDBSCAN\n"
+        "[HDBSCAN(m).fit(Z) for m in (2, 5, 10, 15, 20, 30, 40, 50) for Z in (X, Y)]",
     ),
     "100 runs, against ONE of umap-learn": (
         "from skdreval import ConsensusUMAPClusterer; ConsensusUMAPClusterer().fit(X)",
