@@ -74,7 +74,7 @@ def twin(graph, start, curve, geometry, n_epochs, sampler, lane):
     for epoch in range(n_epochs):
         step = 1 - max(epoch - 1, 0) / n_epochs
         for first, last in zip(sampler.stretches, sampler.stretches[1:], strict=False):
-            offset, old = draw(sampler.cycle), Y.copy()
+            offset = draw(sampler.cycle)
             for e in first + np.flatnonzero(next_pull[first:last] <= epoch):
                 i, j = edges.row[e], edges.col[e]
                 (d, toward), (_, back) = measure(Y[i], Y[j]), measure(Y[j], Y[i])
@@ -87,7 +87,7 @@ def twin(graph, start, curve, geometry, n_epochs, sampler, lane):
                 for _ in range(pushes):
                     other = int(sampler.order[offset + draw(sampler.pool_size) + lane])
                     if other != i:
-                        d, away = measure(Y[i], old[other])
+                        d, away = measure(Y[i], Y[other])
                         push = 2 * b * d / ((d * d + 0.001 * (geometry == "euclidean")) * (1 + a * d ** (2 * b)))
                         Y[i] += step * np.clip(push * away, -4, 4)
     return Y

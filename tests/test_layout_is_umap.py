@@ -67,4 +67,5 @@ def test_on_real_data(name, geometry):
 
 @pytest.mark.slow
 def test_where_the_pool_holds_only_some_rows():
-    compare(datasets.load("cord_blood_cells")[0][::2], "euclidean")
+    """These rows are sorted by type, so that whole clusters move at once. Stale samples would show here."""
+    compare(datasets.load("cord_blood_cells")[0][::3], "euclidean")

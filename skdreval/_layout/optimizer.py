@@ -4,7 +4,8 @@ All runs of a graph visit the same edges in the same epochs, so one pass moves t
 differ in their negative samples. To give each lane its own without a gather, the samples come
 from a *pool*: a copy of the positions of a random stretch of vertices, skewed so that pool row
 k holds vertex `order[k + lane]` in each lane. The pool fits the processor's cache whatever the
-size of the data, and is drawn afresh several times an epoch.
+size of the data. Every move is written through to it. That takes a quarter of the time, but with
+samples even a fraction of an epoch old, large clusters drift elsewhere than umap-learn's do.
 """
 
 from typing import Any, NamedTuple
@@ -21,7 +22,6 @@ from skdreval._layout.gradients import SURFACES, lift, measure
 LANES_PER_VECTOR = 16
 NEGATIVE_SAMPLE_RATE = 5
 _LARGEST_POOL = 1200
-_FEWEST_POOLS = 4  # In an epoch. With staler samples, runs differ more than umap-learn's do.
 _SHORTEST_ORDER = 128  # Tiny data repeat in the order, so that no two lanes draw alike.
 _EDGES_PER_CALL = 2_000_000  # Python sees Ctrl-C only between calls.
 _ONE = constant(1)
@@ -45,6 +45,7 @@ class Sampler(NamedTuple):
     pool_size: int
     stretches: np.ndarray  # The edges between two entries share a pool.
     state: np.ndarray
+    places: np.ndarray  # (repeats, vertices): where each stands in `order`.
 
 
 def make_schedule(graph: sparse.csr_array) -> Schedule:
@@ -56,10 +57,11 @@ def make_schedule(graph: sparse.csr_array) -> Schedule:
 def make_sampler(graph: sparse.csr_array, lanes: int, rng: np.random.Generator) -> Sampler:
     n = graph.shape[0]
     cycle = np.concatenate([rng.permutation(n) for _ in range(-(-_SHORTEST_ORDER // n))])
-    n_pools, pool_size = max(-(-n // _LARGEST_POOL), _FEWEST_POOLS), min(len(cycle), _LARGEST_POOL)
+    n_pools, pool_size = -(-n // _LARGEST_POOL), min(len(cycle), _LARGEST_POOL)
     order = np.resize(cycle, len(cycle) + pool_size + lanes).astype(np.float32)
     stretches = graph.indptr[np.arange(n_pools + 1) * n // n_pools].astype(np.int64)
-    return Sampler(order, len(cycle), pool_size, stretches, rng.integers(2**63, size=1, dtype=np.uint64))
+    places = np.argsort(cycle.reshape(-1, n)) + np.arange(0, len(cycle), n)[:, None]
+    return Sampler(order, len(cycle), pool_size, stretches, rng.integers(2**63, size=1, dtype=np.uint64), places)
 
 
 def optimize(
@@ -106,19 +108,28 @@ def _clip(x: Any) -> Any:
 
 
 @inlined
-def _fill_pool(surface: Any, shape: Any, positions: Any, vertices: Any, pool: Any) -> None:
-    """Skew the vertices' positions into the pool, whose first and last `lanes` rows are margins."""
+def _put(surface: Any, shape: Any, positions: Any, vertex: int, k: int, pool: Any) -> None:
+    """Skew a vertex, the k-th of the stretch, into the pool, whose first and last `lanes` rows are margins."""
     dimensions, lifted, vectors = shape
     lanes = len(vectors) * LANES_PER_VECTOR
-    width, size = len(dimensions) * lanes, len(lifted) * lanes
-    entries = pool.reshape(-1)
-    for k in range(len(vertices)):
-        prefetch(positions, int(vertices[min(k + 4, len(vertices) - 1)]) * width, dimensions, vectors)
-        store(pool, 0, lift(surface, load(positions, int(vertices[k]) * width, dimensions, vectors)))
-        for lane in range(lanes):
-            for row in range(len(lifted)):
-                entry = row * lanes + lane
-                entries[np.uint64((lanes + k - lane) * size + entry)] = entries[np.uint64(entry)]
+    size, entries = len(lifted) * lanes, pool.reshape(-1)
+    store(pool, 0, lift(surface, load(positions, vertex * len(dimensions) * lanes, dimensions, vectors)))
+    for lane in range(lanes):
+        for row in range(len(lifted)):
+            entry = row * lanes + lane
+            entries[np.uint64((lanes + k - lane) * size + entry)] = entries[np.uint64(entry)]
+
+
+@inlined
+def _renew(surface: Any, shape: Any, positions: Any, vertex: int, sampler: Any, start: int, pool: Any) -> None:
+    """Bring a vertex that has moved up to date, wherever the pool has it."""
+    end = sampler.pool_size + len(shape[2]) * LANES_PER_VECTOR - 1
+    for repeat in range(len(sampler.places)):
+        k = sampler.places[repeat, vertex] - start
+        k += sampler.cycle * (k < 0)
+        while k < end:
+            _put(surface, shape, positions, vertex, k, pool)
+            k += sampler.cycle
 
 
 @inlined
@@ -154,7 +165,9 @@ def _run_epochs(
         for stretch in range(len(sampler.stretches) - 1):
             state, start = _draw(state, sampler.cycle)
             vertices = sampler.order[start : start + sampler.pool_size + lanes - 1]
-            _fill_pool(surface, shape, positions, vertices, pool)
+            for k in range(len(vertices)):
+                prefetch(positions, int(vertices[min(k + 4, len(vertices) - 1)]) * width, dimensions, vectors)
+                _put(surface, shape, positions, int(vertices[k]), k, pool)
             count = _collect_due(schedule, sampler.stretches[stretch], sampler.stretches[stretch + 1], epoch, due)
             for position in range(count):
                 prefetch(positions, schedule.tails[due[min(position + 2, count - 1)]] * width, dimensions, vectors)
@@ -172,14 +185,18 @@ def _run_epochs(
                 pull = two_b * power / (distance2 * power + distance2)
                 store(positions, tail * width, y - step * _clip(pull * slope_y))
                 x = x - step * _clip(pull * slope_x)
+                _renew(surface, shape, positions, tail, sampler, start, pool)
 
                 for _ in range(n_pushes):
                     state, k = _draw(state, sampler.pool_size)
                     distance2, slope_x = measure(surface, x, load(pool, (lanes + k) * size, lifted, vectors))
                     power = exp2(b * log2(distance2) + log_a)
                     softened = distance2 + surface.softening
-                    # A vertex must not flee from its own, slightly older copy in the pool.
+                    # A vertex is no negative sample of itself.
                     strength = where_less(absolute(load(vertices, k, _ONE, vectors) - head), 0.5, 0.0, two_b)
                     x = x + step * _clip(strength / (softened * power + softened) * slope_x)
                 store(positions, head * width, x)
+                # Only the head looks at the pool until its edges are done, and it passes over itself.
+                if position + 1 == count or schedule.heads[due[position + 1]] != head:
+                    _renew(surface, shape, positions, head, sampler, start, pool)
     sampler.state[0] = state
