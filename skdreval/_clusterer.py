@@ -25,7 +25,7 @@ from skdreval._space.spaces import Space, data_space
 
 _FEWEST_ROWS = 3
 _SETTLING_REPEATS = 6
-_DEFAULT_NEIGHBORS = 30
+_DEFAULT_NEIGHBORS = 40
 _SMALLEST_DEFAULT_CLUSTER = 15  # UMAP makes clumps of up to about this size out of pure noise.
 
 
@@ -41,7 +41,7 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
     n_runs : int, default=100
         Number of layouts. `settling` tells whether it was enough.
     n_neighbors : int, default=None
-        Size of UMAP's neighbourhoods, the row itself included. None is 30, or half the
+        Size of UMAP's neighbourhoods, the row itself included. None is 40, or half the
         rows if that is fewer.
     min_dist : float, default=0.0
         UMAP's minimum distance, from 0 to 1. Tight packing suits density clustering.

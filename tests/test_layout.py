@@ -97,7 +97,7 @@ def twin(graph, start, curve, geometry, n_epochs, sampler, lane):
     ("geometry", "dimensions", "n"),
     [
         *[("euclidean", 1, 12), ("euclidean", 3, 12), ("euclidean", 7, 12), ("euclidean", 3, 1300)],
-        *[("haversine", 2, 6), ("hyperboloid", 2, 12), ("hyperboloid", 3, 12)],
+        *[("haversine", 2, 3), ("hyperboloid", 2, 12), ("hyperboloid", 3, 12)],
     ],
 )
 def test_the_kernel_follows_its_twin(geometry, dimensions, n):

@@ -39,6 +39,10 @@ def row_blocks(rows: np.ndarray, n_columns: int, *, fewest: int = _FEWEST_ROWS) 
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
+def even_slices(n: int, count: int) -> list[slice]:
+    return [slice(i * n // count, (i + 1) * n // count) for i in range(count)]
+
+
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
@@ -78,7 +82,7 @@ def one_blas_thread() -> Iterator[None]:
 
 def map_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     items = list(items)
-    n_threads = min(len(items), thread_count())
+    n_threads = min(len(items), thread_count()) if len(items) > 1 else 1
     if n_threads < 2:
         return [function(item) for item in items]
     with ThreadPoolExecutor(n_threads) as pool:

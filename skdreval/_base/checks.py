@@ -1,6 +1,7 @@
 """Checks of users' data and parameters, with errors that say what to do."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
@@ -34,9 +35,9 @@ def as_numbers(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
         X = _numeric_frame(X, name)
     elif np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
-    matrix = check_array(
-        X, accept_sparse="csr", dtype=[np.float64, np.float32], ensure_all_finite=False, input_name=name
-    )
+    matrix, floats = X, [np.float64, np.float32]
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in floats):  # Else only a delay.
+        matrix = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False, input_name=name)
     if matrix.shape[0] < min_rows:
         raise ValueError(f"{name} needs at least {min_rows} rows, but n_samples={matrix.shape[0]}.")
     if sparse.issparse(matrix):
@@ -127,7 +128,14 @@ def draw_seed(random_state: Any) -> int:
     """Give a master seed. None is fresh entropy, which leaves NumPy's global generator alone."""
     if random_state is None or isinstance(random_state, np.random.Generator):
         return int(np.random.default_rng(random_state).integers(2**31 - 1))
+    return (_seed_from_number if isinstance(random_state, Integral) else _seed_from)(random_state)
+
+
+def _seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+_seed_from_number = lru_cache(_seed_from)  # Seeding a RandomState costs as much as a small measure.
 
 
 def check_number(value: Any, name: str, low: float, high: float, *, open_low: bool = False) -> float:

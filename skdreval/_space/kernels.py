@@ -51,7 +51,7 @@ def dense_keys(
 def _dense_keys(queries: Any, query_weights: Any, panels: Any, weights: Any, n: int, keys: Any) -> None:
     last, d = len(queries) - 1, queries.shape[1]
     # Backwards, since the last panel's padding spills into the start of the next row.
-    for panel in range(len(panels) - 1, -1, -1):
+    for panel in range((n - 1) // PANEL, -1, -1):
         start = panel * PANEL
         weight = load(weights, start, _ONE, _TWO)
         for r0 in range(0, last + 1, 4):

@@ -76,6 +76,10 @@ class Space:
         keys[np.arange(len(rows)), rows] = 0
         return keys
 
+    def earlier_keys(self, rows: np.ndarray) -> np.ndarray:
+        """Give the keys to the rows up to the last of `rows`. By symmetry, those are all that there are."""
+        return self.keys(rows)[:, : rows[-1] + 1]
+
     def to_distances(self, keys: np.ndarray) -> np.ndarray:
         return keys
 
@@ -84,7 +88,12 @@ class Space:
 
     def key_matrix(self) -> np.ndarray:
         matrix = np.empty((self.n, self.n))
-        map_threads(lambda rows: matrix.__setitem__(rows, self.keys(rows)), self.blocks())
+
+        def fill(rows: np.ndarray) -> None:
+            keys, span = self.earlier_keys(rows), slice(rows[0], rows[-1] + 1)
+            matrix[span, : span.stop], matrix[: span.start, span] = keys, keys[:, : span.start].T
+
+        map_threads(fill, row_blocks(np.arange(self.n), max(self.n, 4096)))
         return matrix
 
     def blocks(self) -> list[np.ndarray]:
@@ -106,6 +115,8 @@ class Space:
     def is_varied(self) -> bool:
         """Whether any two rows are apart."""
         if self.metric in EUCLIDEAN_METRICS and not self.geometry.curved:
+            if isinstance(self.data, np.ndarray) and (self.data[0] != self.data[-1]).any():
+                return True
             return bool((dense(self.data.max(axis=0)) > dense(self.data.min(axis=0))).any())
         return bool(self.keys(np.array([0])).any())
 
@@ -183,6 +194,11 @@ class PointSpace(_SquaredSpace):
         from skdreval._space.kernels import dense_keys
 
         return dense_keys(*self.points(dense(queries)), *self._packed, self.n)
+
+    def earlier_keys(self, rows: np.ndarray) -> np.ndarray:
+        from skdreval._space.kernels import dense_keys
+
+        return dense_keys(*self.points(self.data[rows]), *self._packed, int(rows[-1]) + 1)
 
     def distance_to_key(self, distance: float) -> float:
         return self.geometry.distance_to_key(distance * self.scale)

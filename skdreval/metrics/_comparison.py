@@ -67,7 +67,7 @@ def encode_labels(y: Any, X: Any) -> np.ndarray:
         raise ValueError(
             f"y must hold one label for each of {checks.count_rows(X)} rows; its shape is {np.shape(y)}."
         )
-    return pd.factorize(pd.Series(y), sort=True)[0]
+    return pd.factorize(y if isinstance(y, np.ndarray) else pd.Series(y), sort=True)[0]
 
 
 def check_classes(codes: np.ndarray, name: str = "y") -> None:

@@ -27,7 +27,7 @@ def _moments(comparison: Comparison) -> tuple[RowMeasure, np.ndarray]:
     first = np.array([0])
     firsts = [space.distances(first)[0, 1:] for space in (comparison.original, comparison.embedded)]
     scales = np.array([unit_scale(distances.max()) for distances in firsts])
-    shifts = np.array([np.median(distances) for distances in firsts]) * scales
+    shifts = np.array([distances[len(distances) // 2] for distances in firsts]) * scales
 
     def compute(block: Block) -> np.ndarray:
         return row_moments(block.distances(ORIGINAL), block.distances(EMBEDDED), block.rows, scales, shifts)
@@ -76,7 +76,7 @@ def _pair_keys(space: Space) -> np.ndarray:
     pairs = np.empty(n * (n - 1) // 2)
 
     def fill(rows: np.ndarray) -> None:
-        for row, keys in zip(rows.tolist(), space.keys(rows), strict=True):
+        for row, keys in zip(rows.tolist(), space.earlier_keys(rows), strict=True):
             pairs[row * (row - 1) // 2 : row * (row + 1) // 2] = keys[:row]
 
     map_threads(fill, space.blocks())

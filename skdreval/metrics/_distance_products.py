@@ -7,9 +7,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils import gen_batches, gen_even_slices
 
-from skdreval._base.blocks import map_threads, row_blocks, thread_count
+from skdreval._base.blocks import even_slices, map_threads, row_blocks, thread_count
 
 # Gives some rows of a distance matrix in an array of its own. By symmetry they are columns too.
 Tiles = Callable[[np.ndarray], np.ndarray]
@@ -40,14 +39,16 @@ class Whole(NamedTuple):
 
     @classmethod
     def of(cls, tiles: Tiles, n: int) -> "Whole":
+        if n * n <= _CACHED_ENTRIES:
+            return cls(*_centred(tiles(np.arange(n))))
         whole = cls(np.empty((n, n), tiles(np.arange(1)).dtype), np.empty(n))
+        spans = even_slices(n, -(-n * n // _CACHED_ENTRIES))
 
-        def fill(spans: list[slice]) -> None:
-            for span in spans:
+        def fill(share: slice) -> None:
+            for span in spans[share]:
                 whole.columns[span], whole.squares[span] = _centred(tiles(np.arange(n)[span]))
 
-        spans = list(gen_batches(n, max(1, _CACHED_ENTRIES // n)))
-        map_threads(fill, [spans[part] for part in gen_even_slices(len(spans), thread_count())])
+        map_threads(fill, even_slices(len(spans), thread_count()))
         return whole
 
     def times(self, other: "Whole") -> Products:
@@ -63,7 +64,7 @@ class Whole(NamedTuple):
             return np.vecdot(weights.T.astype(product.dtype) @ product, left[span].T)
 
         n_strips = 1 if n <= _TILE_ROWS else 6 if other is self else 2 * -(-n // 1200)
-        return Products(*np.sum(map_threads(strip, gen_even_slices(n, n_strips)), axis=0))
+        return Products(*np.sum(map_threads(strip, even_slices(n, n_strips)), axis=0))
 
 
 class Sketch(NamedTuple):
@@ -100,7 +101,7 @@ class Sketch(NamedTuple):
             return tile.T @ projected
 
         blocks = row_blocks(np.arange(n), n, fewest=_TILE_ROWS)
-        for wave in gen_batches(len(blocks), 2 * thread_count()):  # Bounds the images alive.
+        for wave in even_slices(len(blocks), -(-len(blocks) // (2 * thread_count()))):  # Bounds the images alive.
             for part in map_threads(image, blocks[wave]):
                 images += part
 

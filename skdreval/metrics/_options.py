@@ -44,7 +44,7 @@ class Options:
             draw_seed(self.random_state)
         if self.n_neighbors is not None:
             check_count(self.n_neighbors, "n_neighbors")
-        if not self.cluster_sizes:
+        if self.min_cluster_size is not None and not self.cluster_sizes:
             raise ValueError("min_cluster_size must hold at least one size.")
 
     @property

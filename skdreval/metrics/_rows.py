@@ -68,7 +68,10 @@ class RowMeasure(NamedTuple):
     random: bool = False  # Whether the values have sampling error of their own.
 
     def estimate(self, values: np.ndarray, n: int) -> Estimate:
-        value, error = jackknife(values.reshape(len(values), -1), self.combine or (lambda means: means[0]))
+        parts, combine = values.reshape(len(values), -1), self.combine or (lambda means: means[0])
+        if len(values) == n and not self.random:
+            return Estimate(float(combine(parts.mean(axis=0))), 0.0, n)
+        value, error = jackknife(parts, combine)
         return Estimate(value, error * (1 if self.random else (1 - len(values) / n) ** 0.5), len(values))
 
 

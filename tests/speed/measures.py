@@ -1,5 +1,6 @@
 """The measures against ZADU's faster backend (Torch, where it is installed), and HDBSCANess against hdbscan."""
 
+import sys
 from importlib.util import find_spec
 
 import hdbscan
@@ -54,7 +55,9 @@ def against_hdbscan():
 
 
 if __name__ == "__main__":
+    chosen = sys.argv[1:] or [*SHARED, "hdbscaness"]
     for n in 2000, 10_000:
-        for names, (alias, params) in SHARED.items():
-            against_zadu(n, names, alias, params)
-    against_hdbscan()
+        for names in filter(chosen.__contains__, SHARED):
+            against_zadu(n, names, *SHARED[names])
+    if "hdbscaness" in chosen:
+        against_hdbscan()
