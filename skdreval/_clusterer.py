@@ -104,11 +104,11 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         Share of its runs in which a row was noise.
     confidence_ : ndarray of shape (n_samples,)
         A row's mean co-association with the rest of its cluster, from 0 to 1; 0 for noise.
-    cluster_stability_ : ndarray of shape (n_clusters_,)
+    cluster_stability_ : ndarray of shape (n_clusters,)
         Mean co-association of the pairs within each cluster.
     ambiguity_ : float
         Proportion of pairs whose co-association lies strictly between 0.1 and 0.9. Lower is better.
-    memberships_ : ndarray of shape (n_samples, n_clusters_)
+    memberships_ : ndarray of shape (n_samples, n_clusters)
         What `predict_proba` gives for the training rows.
 
     Examples
@@ -194,7 +194,7 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         return tally.argmax(axis=1) - 1
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Give memberships of shape (n_samples, n_clusters_), each row summing to 1.
+        """Give memberships of shape (n_samples, n_clusters), each row summing to 1.
 
         A training row's are its mean co-associations with the clusters, rescaled; a new row mixes
         those of its neighbours. They say which cluster, not whether: noise is told by `predict`.

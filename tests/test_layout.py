@@ -116,3 +116,10 @@ def test_the_kernel_follows_its_twin(geometry, dimensions, n):
     # The descent is chaotic: a close encounter blows up the last digit, so a few points may stray.
     assert np.median(moves) > 0.05
     assert np.quantile(errors, 0.75) < 0.01 * np.median(moves)
+
+
+def test_hundreds_of_barely_linked_parts():
+    X = datasets.table("sepsis").to_numpy(float)
+    plan = make_plan(data_space(X, "euclidean"), graph_of(X, 2), 2, 2, 0)
+    assert plan.start.part_of.max() > 200
+    assert np.isfinite(plan.start.draw(np.arange(2), np.random.default_rng(0))).all()

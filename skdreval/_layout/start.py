@@ -87,7 +87,8 @@ def _arrange(distances: np.ndarray, dimensions: int, seeds: np.ndarray) -> np.nd
     affinity = np.exp(-np.square(np.minimum(distances, 1e3)))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # That the affinities are not connected, as is usual here.
-        return np.array([spectral_embedding(affinity, n_components=dimensions, random_state=s) for s in seeds])
+        centres = np.array([spectral_embedding(affinity, n_components=dimensions, random_state=s) for s in seeds])
+    return centres / np.abs(centres).max(axis=(1, 2), keepdims=True)  # A nearly unlinked part can lie at 1e160.
 
 
 def _radii(centres: np.ndarray) -> np.ndarray:
