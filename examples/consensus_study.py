@@ -21,7 +21,7 @@ SPACES = ["euclidean", "haversine", "hyperboloid"]
 def clusterers(space, size, n_classes, tune):
     """Give the paper's four; with `tune`, several settings of the three that it tuned."""
     samples = [max(2, size // 6), size // 2, size][: 3 if tune else 1]
-    radii = {"euclidean": [0.4, 0.3, 0.5], "haversine": [0.15, 0.1, 0.2], "hyperboloid": [0.3, 0.2, 0.4]}[space]
+    radii = {"euclidean": [0.4, 0.3, 0.5], "haversine": [0.25, 0.22, 0.28], "hyperboloid": [0.3, 0.2, 0.4]}[space]
     return [
         *(HDBSCAN(size, min_samples=m, copy=True) for m in samples),
         *(DBSCAN(eps, min_samples=size) for eps in radii[: len(samples)]),

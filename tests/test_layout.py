@@ -10,6 +10,7 @@ from umap.umap_ import find_ab_params
 from skdreval._layout import optimizer
 from skdreval._layout.graph import approximate_neighbors, curve_parameters, fuzzy_graph
 from skdreval._layout.runs import make_plan
+from skdreval._layout.start import _arrange
 from skdreval._space.neighbors import nearest_rows
 from skdreval._space.spaces import data_space
 from tests import datasets
@@ -123,3 +124,13 @@ def test_hundreds_of_barely_linked_parts():
     plan = make_plan(data_space(X, "euclidean"), graph_of(X, 2), 2, 2, 0)
     assert plan.start.part_of.max() > 200
     assert np.isfinite(plan.start.draw(np.arange(2), np.random.default_rng(0))).all()
+
+
+def test_many_parts_are_arranged_as_by_umap_learn_and_repeatably():
+    centroids, seeds = np.random.default_rng(0).normal(size=(12, 3)), np.arange(20)
+    distances = np.linalg.norm(centroids[:, None] - centroids, axis=2)
+    expected = spectral.component_layout(centroids, 12, np.arange(12), 2, np.random.RandomState(0))
+    np.testing.assert_allclose(_arrange(distances, 2, seeds)[0], expected, atol=1e-8)
+    far = _arrange(distances * 100, 2, seeds)
+    np.testing.assert_array_equal(far, _arrange(distances * 100, 2, seeds))
+    assert len(np.unique(far[:, 0, 0])) > 10

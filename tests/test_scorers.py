@@ -227,4 +227,4 @@ def test_estimators_without_an_embedding(blobs):
     with pytest.raises(ValueError, match="no embedding"):
         SaturnScorer()(KMeans(2).fit(blobs[0]), blobs[0])
     with pytest.raises(NotFittedError):
-        SaturnScorer()(PCA(), blobs[0])
+        SaturnScorer()(Isomap(), blobs[0])

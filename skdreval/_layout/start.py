@@ -1,14 +1,12 @@
 """Where runs start: umap-learn's spectral layout, with what is random in it drawn for each run."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, laplacian
 from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial import KDTree
-from sklearn.manifold import spectral_embedding
 
 from skdreval._space.spaces import PrecomputedSpace, Space, data_space
 
@@ -61,12 +59,12 @@ def spectral_start(
 def _spectral_shape(graph: sparse.csr_array, dimensions: int) -> np.ndarray:
     n, k = graph.shape[0], dimensions + 1
     scale = sparse.diags_array(1 / np.sqrt(graph.sum(axis=0)))
-    laplacian = (sparse.eye_array(n) - scale @ graph @ scale).tocsr()
+    matrix = (sparse.eye_array(n) - scale @ graph @ scale).tocsr()
     # umap-learn's solver settings, which decide the signs. In a curved space those matter.
     lanczos_vectors = max(2 * k + 1, min(int(np.sqrt(n)), 100))
     try:
         values, vectors = eigsh(
-            laplacian, k, which="SM", ncv=lanczos_vectors, tol=1e-4, v0=np.ones(n), maxiter=5 * n, rng=0
+            matrix, k, which="SM", ncv=lanczos_vectors, tol=1e-4, v0=np.ones(n), maxiter=5 * n, rng=0
         )
     except ArpackError:
         return np.full((n, dimensions), np.nan)
@@ -83,12 +81,23 @@ def _part_distances(space: Space, part_of: np.ndarray) -> np.ndarray:
 
 
 def _arrange(distances: np.ndarray, dimensions: int, seeds: np.ndarray) -> np.ndarray:
-    """Lay out the parts' centres. Far parts have affinity 0, and then the seed decides their places."""
-    affinity = np.exp(-np.square(np.minimum(distances, 1e3)))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # That the affinities are not connected, as is usual here.
-        centres = np.array([spectral_embedding(affinity, n_components=dimensions, random_state=s) for s in seeds])
-    return centres / np.abs(centres).max(axis=(1, 2), keepdims=True)  # A nearly unlinked part can lie at 1e160.
+    """Lay out the parts' centres. Far parts have affinity 0, and then the seed decides their places.
+
+    This is scikit-learn's `spectral_embedding`, whose solver restarts unseeded on just such affinities.
+    """
+    matrix, scales = laplacian(np.exp(-np.square(np.minimum(distances, 1e3))), normed=True, return_diag=True)
+    np.fill_diagonal(matrix, 1)
+    centres = np.empty((len(seeds), len(matrix), dimensions))
+    for points, rng in zip(centres, map(np.random.default_rng, seeds), strict=True):
+        try:
+            vectors = eigsh(-matrix, dimensions + 1, sigma=1.0, v0=rng.uniform(-1, 1, len(matrix)), rng=rng)[1]
+        except ArpackError:
+            vectors = rng.normal(size=(len(matrix), dimensions + 1))
+        vectors = vectors[:, -2::-1] / scales[:, None]
+        # The largest entry of each is made positive. A nearly unlinked part can lie at 1e160.
+        signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(dimensions)])
+        points[:] = vectors * signs / np.abs(vectors).max()
+    return centres
 
 
 def _radii(centres: np.ndarray) -> np.ndarray:
