@@ -27,7 +27,7 @@ def describe(X, layouts, geometry):
     spaces = [embedding_space(Y, GEOMETRIES[geometry]) for Y in layouts]
     correlations = np.corrcoef([space.distances(np.arange(0, len(X), 20)).ravel() for space in spaces])
     neighbors = [nearest_rows(space, 16).indices[:, 1:] for space in spaces]
-    labels = [cluster_points(HDBSCAN(30), space, 0) for space in spaces]
+    labels = [cluster_points(HDBSCAN(round(len(X) ** 0.5)), space, 0) for space in spaces]
     return scores, (
         1 - np.median(correlations[np.triu_indices(len(layouts), 1)]),
         1 - np.median([(a[:, :, None] == b[:, None]).sum() / a.size for a, b in itertools.pairwise(neighbors)]),

@@ -139,7 +139,8 @@ print("same")
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_stops_a_long_fit(n_jobs):
     script = f"""
-import time
+import signal, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it as ignored.
 model = skdreval.ConsensusUMAPClusterer(6400, n_jobs={n_jobs}, n_components=12)
 skdreval.ConsensusUMAPClusterer(64, n_components=12).fit(X)
 X = np.random.default_rng(0).normal(size=(9000, 5))

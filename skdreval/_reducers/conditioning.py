@@ -45,9 +45,9 @@ def check_single_precision(X: Matrix, name: str) -> None:
         # Against the gaps between rows that are next to each other in the column that varies most.
         sample = sample[np.argsort(sample[:, np.ptp(sample, axis=0).argmax()])]
         gaps, errors = np.abs(np.diff(sample, axis=0)).max(axis=1), np.abs(sample - sample.astype(np.float32))
-        if not gaps.any() or np.median(errors[:, np.ptp(sample, axis=0) > 0].max(axis=1)) < 0.01 * np.median(
-            gaps[gaps > 0]
-        ):
+        if not gaps.any() or np.quantile(
+            errors[:, np.ptp(sample, axis=0) > 0].max(axis=1), 0.9
+        ) < 0.01 * np.median(gaps[gaps > 0]):
             return
     raise ValueError(
         f"{name} works in float32, which cannot hold the differences between these rows. "

@@ -107,7 +107,7 @@ def _frame(ax: Any, picture: Picture, flat_line: bool) -> None:
     for i, line in enumerate(picture.lines):
         ax.plot(*line.T, color=LINE_GREY if i else "#666666", linewidth=0.6, zorder=0)
     if ax.name == "3d":
-        ax.set(xticklabels=[], yticklabels=[], zticklabels=[])
+        ax.tick_params(labelcolor="none")  # Empty labels would break the layout in matplotlib 3.10.
     elif picture.lines:
         ax.set(aspect="equal", frame_on=False, xticks=[], yticks=[])
     else:
