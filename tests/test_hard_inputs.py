@@ -233,7 +233,7 @@ def test_tiny_data(entry, n):
 
 @pytest.mark.parametrize(
     "distort",
-    [lambda X: X + 1e9, lambda X: X * 1e150, lambda X: X * 1e-170, lambda X: X * 1e-4 + 1e5 * (X[:, :1] > 0)],
+    [lambda X: X + 1e9, lambda X: X * 1e150, lambda X: X * 1e-170, lambda X: X * 1e-4 + 1e5 * (X[:, :1] > -4)],
     ids=["far", "huge", "minute", "tight groups"],
 )
 def test_precision(blobs, distort):
