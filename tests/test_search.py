@@ -190,7 +190,11 @@ def test_the_choice_carries_over_to_umap_learn():
         real.std(axis=1),
         [(np.mean(p == truth.argmax()), truth[p].mean()) for p in picks],
     )
-    assert np.mean(picks[0] == truth.argmax()) > np.mean(picks[1] == truth.argmax())
+    # Two settings lead, closer together than 40 seeds can resolve, so either may be the truly best.
+    variances = real.var(axis=1) / real.shape[1]
+    leads = truth.max() - truth <= 2 * np.sqrt(variances + variances[truth.argmax()])
+    assert leads.sum() <= 2
+    assert leads[picks[0]].mean() > leads[picks[1]].mean()
     assert truth[picks[0]].mean() > truth[picks[1]].mean()
 
 
