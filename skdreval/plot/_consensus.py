@@ -161,7 +161,7 @@ class ContingencyDisplay(Display):
     @classmethod
     def from_predictions(cls, y: Any, labels: Any, *, ax: Any = None) -> Self:
         """Count the rows, and order the known labels so that a good match lies on the diagonal."""
-        known, found = pd.Series(y).astype(object).fillna("missing").map(str).to_numpy(), np.asarray(labels)
+        known, found = np.array(["missing" if pd.isna(v) else str(v) for v in y]), np.asarray(labels)
         if len(known) != len(found):
             raise ValueError(f"y has {len(known)} labels for {len(found)} rows.")
         counts = pd.crosstab(known, found)
