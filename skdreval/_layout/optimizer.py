@@ -4,7 +4,7 @@ All runs of a graph visit the same edges in the same epochs, so one pass moves t
 differ in their negative samples. To give each lane its own without a gather, the samples come
 from a *pool*: a copy of the positions of a random stretch of vertices, skewed so that pool row
 k holds vertex `order[k + lane]` in each lane. The pool fits the processor's cache whatever the
-size of the data. Every move is written through to it. That takes a quarter of the time, but with
+size of the data. Every move is written through to it. That is costly, but with
 samples even a fraction of an epoch old, large clusters drift elsewhere than umap-learn's do.
 """
 
