@@ -9,6 +9,7 @@ from umap.umap_ import find_ab_params
 
 from skdreval._layout import optimizer
 from skdreval._layout.graph import approximate_neighbors, curve_parameters, fuzzy_graph
+from skdreval._layout.pool import make_pool, make_shape
 from skdreval._layout.runs import make_plan
 from skdreval._layout.start import _arrange
 from skdreval._space.neighbors import nearest_rows
@@ -59,9 +60,11 @@ def test_approximate_neighbors_are_nearly_exact():
     assert np.isclose(found.distances, exact.distances, rtol=1e-3, atol=0).mean() > 0.98
 
 
-def twin(graph, start, curve, geometry, n_epochs, sampler, lane):
+def twin(graph, start, curve, geometry, n_epochs, lane):
     """One run of UMAP in plain NumPy, on umap-learn's gradients, with the kernel's random draws."""
-    (a, b), Y, state = curve, start.astype(float), int(sampler.state[0])
+    rng = np.random.default_rng(1)
+    pool = make_pool(graph, make_shape(1, 1, 2), rng)
+    (a, b), Y, state = curve, start.astype(float), int(rng.integers(2**63, dtype=np.uint64))
     measure = distances.named_distances_with_gradients[geometry]
     edges = graph.tocoo()
     period = edges.data.max() / edges.data.astype(float)
@@ -74,8 +77,8 @@ def twin(graph, start, curve, geometry, n_epochs, sampler, lane):
 
     for epoch in range(n_epochs):
         step = 1 - max(epoch - 1, 0) / n_epochs
-        for first, last in zip(sampler.stretches, sampler.stretches[1:], strict=False):
-            offset = draw(sampler.cycle)
+        for first, last in zip(pool.bounds, pool.bounds[1:], strict=False):
+            offset = draw(pool.cycle)
             for e in first + np.flatnonzero(next_pull[first:last] <= epoch):
                 i, j = edges.row[e], edges.col[e]
                 (d, toward), (_, back) = measure(Y[i], Y[j]), measure(Y[j], Y[i])
@@ -86,7 +89,7 @@ def twin(graph, start, curve, geometry, n_epochs, sampler, lane):
                 next_pull[e] += period[e]
                 next_push[e] += pushes * (period[e] / 5)
                 for _ in range(pushes):
-                    other = int(sampler.order[offset + draw(sampler.pool_size) + lane])
+                    other = int(pool.order[offset + draw(pool.size) + lane])
                     if other != i:
                         d, away = measure(Y[i], Y[other])
                         push = 2 * b * d / ((d * d + 0.001 * (geometry == "euclidean")) * (1 + a * d ** (2 * b)))
@@ -98,6 +101,7 @@ def twin(graph, start, curve, geometry, n_epochs, sampler, lane):
     ("geometry", "dimensions", "n"),
     [
         *[("euclidean", 1, 12), ("euclidean", 3, 12), ("euclidean", 7, 12), ("euclidean", 3, 1300)],
+        *[("euclidean", 8, 12), ("euclidean", 6, 12)],
         *[("haversine", 2, 3), ("hyperboloid", 2, 12), ("hyperboloid", 3, 12)],
     ],
 )
@@ -110,9 +114,8 @@ def test_the_kernel_follows_its_twin(geometry, dimensions, n):
     starts = rng.uniform(0, 10 * n ** (1 / dimensions), (n_runs, n, dimensions)).astype(np.float32)
     curves = np.array([curve_parameters(min_dist, 1) for min_dist in np.linspace(0, 0.9, n_runs)])
     found = optimizer.optimize(graph, starts, curves, geometry, n_epochs, np.random.default_rng(1))
-    sampler = optimizer.make_sampler(graph, 32, np.random.default_rng(1))
     lanes = range(n_runs) if n < 100 else (0, 19)
-    expected = np.array([twin(graph, starts[i], curves[i], geometry, n_epochs, sampler, i) for i in lanes])
+    expected = np.array([twin(graph, starts[i], curves[i], geometry, n_epochs, i) for i in lanes])
     errors, moves = np.abs(found[list(lanes)] - expected), np.abs(expected - starts[list(lanes)])
     # The descent is chaotic: a close encounter blows up the last digit, so a few points may stray.
     assert np.median(moves) > 0.05

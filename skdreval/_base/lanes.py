@@ -11,7 +11,6 @@ number: see `constant`. Nothing here checks bounds.
 
 import operator
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -127,8 +126,17 @@ def _emit_shortened(builder: Any, x: Any) -> Any:
     return builder.bitcast(builder.and_(raised, bits([-(2**DROPPED_BITS)] * bits.count)), x.type)
 
 
-def _emit_where_less(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), then, otherwise)
+def _where(relation: str) -> Any:
+    """Make `np.where(a <relation> b, then, otherwise)`."""
+
+    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(relation, a, b), then, otherwise)
+
+    def choose(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+        result: Any = _result_type(a, b, then, otherwise)
+        return result(a, b, then, otherwise), _entrywise(emit)
+
+    return intrinsic(choose)
 
 
 _register(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
@@ -138,33 +146,25 @@ _register(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 
 sqrt = _unary(_llvm_function("sqrt"))
 floor = _unary(_llvm_function("floor"))
-absolute = _unary(_llvm_function("fabs"))
 mantissa = _unary(_emit_mantissa)  # of float32, in [1, 2)
 shortened = _unary(_emit_shortened)  # Rounds the last DROPPED_BITS away.
 bits_to_number = _unary(lambda builder, x: builder.sitofp(builder.bitcast(x, _integers(x)), x.type))
 number_to_bits = _unary(lambda builder, x: builder.bitcast(builder.fptosi(x, _integers(x)), x.type))
+where_less, where_equal = _where("<"), _where("==")
 
 
 @intrinsic
-def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    """`np.where(a < b, then, otherwise)`."""
-    kinds = a, b, then, otherwise
-    result: Any = _result_type(*kinds)
-    return result(*kinds), _entrywise(_emit_where_less)
-
-
-@intrinsic
-def total(typing: Any, x: Any) -> Any:
-    """Sum the rows."""
+def total(typing: Any, x: Any, start: Any) -> Any:
+    """Add the rows to `start`."""
+    row = x.with_rows(1)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vectors = _split(builder, values[0])
-        sums = [
-            reduce(lambda a, b: builder.fadd(a, b, flags=_FUSE), vectors[i :: x.vectors]) for i in range(x.vectors)
-        ]
-        return _join(builder, signature.return_type, sums)
+        sums = _broadcast(context, builder, start, values[1], row)
+        for i, vector in enumerate(_split(builder, values[0])):
+            sums[i % x.vectors] = builder.fadd(sums[i % x.vectors], vector, flags=_FUSE)
+        return _join(builder, row, sums)
 
-    return x.with_rows(1)(x), generate
+    return row(x, start), generate
 
 
 @intrinsic
@@ -189,6 +189,41 @@ def stack(typing: Any, rows: Any) -> Any:
         return _join(builder, signature.return_type, vectors)
 
     return rows.dtype.with_rows(len(rows))(rows), generate
+
+
+def _picked(builder: Any, vectors: list[Any], entries: list[int]) -> Any:
+    """Pick `entries` from vectors laid end to end. LLVM shuffles two at a time."""
+    count, result = vectors[0].type.count, vectors[0]
+    kept = [entry % count for entry in entries]
+    for i, vector in enumerate(vectors[1:], 1):
+        mask = [
+            count + entry % count if entry // count == i else k for entry, k in zip(entries, kept, strict=True)
+        ]
+        result = builder.shuffle_vector(result, vector, ir.VectorType(ir.IntType(32), count)(mask))
+        kept = list(range(count))
+    return result
+
+
+def _regrouping(*, inverse: bool) -> Any:
+    def choose(typing: Any, x: Any, group: Any) -> Any:
+        count = x.vector.count
+        order = np.arange(x.llvm.count * count).reshape(-1, len(group), x.vectors * count).swapaxes(1, 2).ravel()
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            vectors, results = _split(builder, values[0]), []
+            for entries in (np.argsort(order) if inverse else order).reshape(-1, count):
+                used, which = np.unique(entries // count, return_inverse=True)
+                sources = [vectors[i] for i in used]
+                results.append(_picked(builder, sources, (which * count + entries % count).tolist()))
+            return _join(builder, x, results)
+
+        return x(x, group), generate
+
+    return intrinsic(choose)
+
+
+# Within each `group` of rows, bring the entries of a lane side by side, as they are to be stored; and undo that.
+interleave, deinterleave = _regrouping(inverse=False), _regrouping(inverse=True)
 
 
 def _addresses(context: Any, builder: Any, signature: Any, values: Any, lanes: Lanes) -> list[Any]:
@@ -236,3 +271,20 @@ def prefetch(typing: Any, array: Any, offset: Any, rows: Any, vectors: Any) -> A
             builder.call(function, [builder.bitcast(address, pointer), i32(0), i32(3), i32(1)])
 
     return types.void(array, offset, rows, vectors), generate
+
+
+@intrinsic
+def copy_entries(typing: Any, array: Any, source: Any, target: Any, count: Any) -> Any:
+    """Copy a few entries between flat offsets in one store. Up to the next power of two must be within bounds."""
+    width = 1 << (len(count) - 1).bit_length()
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        pointer = ir.VectorType(data.type.pointee, width).as_pointer()
+        places = [builder.bitcast(builder.gep(data, [offset]), pointer) for offset in values[1:3]]
+        mask = ir.VectorType(ir.IntType(1), width)([i < len(count) for i in range(width)])
+        builder.store(
+            builder.select(mask, *(builder.load(place, align=4) for place in places)), places[1], align=4
+        )
+
+    return types.void(array, types.intp, types.intp, count), generate

@@ -1,6 +1,6 @@
 """Elementary functions on float32 lanes. A call into libm would work on one lane at a time.
 
-Errors are about 1e-4 or less, far below the noise of a stochastic gradient.
+Errors are about 1e-3 or less, far below the noise of a stochastic gradient.
 """
 
 from collections.abc import Callable
@@ -20,8 +20,10 @@ def _fit(function: Callable[..., Any], degree: int, low: float, high: float) -> 
 
 
 # A float's bits, read as an integer, are a piecewise linear log2. Two fits correct that.
-_LOG2 = _fit(lambda m: np.log2(m) - (m - 1), 4, 1, 2)
-_EXP2 = _fit(lambda r: (2**r - 1 - r) * 2**23, 3, 0, 1)
+_OCTAVE = 2.0**23
+_LOG2 = _fit(lambda m: (np.log2(m) - (m - 1)) * _OCTAVE, 3, 1, 2)
+_EXP2 = _fit(lambda m: 2 ** (m - 1) / m, 3, 1, 2)
+_BITS_OF_ONE = 127 * _OCTAVE
 _SINE = _fit(lambda r2: np.sin(np.pi * np.sqrt(r2)) / np.sqrt(r2), 3, 0, 0.25)
 _COSINE = _fit(lambda r2: np.cos(np.pi * np.sqrt(r2)), 3, 0, 0.25)
 _ARC = _fit(lambda q: np.arccos(q) / np.sqrt(1 - q * q), 4, 0, 1)
@@ -33,28 +35,38 @@ def at_least(x: Any, low: Any) -> Any:
 
 
 @inlined
-def _cubic(c: tuple[float, ...], x: Any) -> Any:
-    return ((c[0] * x + c[1]) * x + c[2]) * x + c[3]
+def _cubic(c: tuple[Any, ...], x: Any) -> Any:
+    # Two short chains, not Horner's long one: the layout is bound by latency.
+    return (c[0] * x + c[1]) * (x * x) + (c[2] * x + c[3])
 
 
 @inlined
 def _quartic(c: tuple[float, ...], x: Any) -> Any:
-    # Two short chains, not Horner's long one: the layout is bound by latency.
     square = x * x
     return (c[0] * square + (c[1] * x + c[2])) * square + (c[3] * x + c[4])
 
 
 @inlined
-def log2(x: Any) -> Any:
-    return (bits_to_number(x) * 2.0**-23 - 127.0) + _quartic(_LOG2, mantissa(x))
+def _raw_log2(x: Any) -> Any:
+    """Give log2(x) * _OCTAVE + _BITS_OF_ONE - _LOG2[3]."""
+    return _cubic((_LOG2[0], _LOG2[1], _LOG2[2], bits_to_number(x)), mantissa(x))
 
 
 @inlined
-def exp2(x: Any) -> Any:
-    """Valid from -126 to 127."""
-    r = x - floor(x)
-    linear = x * 2.0**23 + (127 * 2.0**23 + _EXP2[3])
-    return number_to_bits((_EXP2[0] * r + _EXP2[1]) * (r * r) + (_EXP2[2] * r + linear))
+def log2(x: Any) -> Any:
+    return _raw_log2(x) * (1 / _OCTAVE) + (_LOG2[3] - _BITS_OF_ONE) / _OCTAVE
+
+
+def power_offset(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Fold `a` and the constants of `times_power` into one number."""
+    return np.log2(a) * _OCTAVE + b * (_LOG2[3] - _BITS_OF_ONE) + _BITS_OF_ONE
+
+
+@inlined
+def times_power(factor: Any, x: Any, b: Any, offset: Any) -> Any:
+    """Give factor * a * x^b, where a * x^b lies in float32's range."""
+    rough = number_to_bits(_raw_log2(x) * b + offset)
+    return (factor * rough) * _cubic(_EXP2, mantissa(rough))
 
 
 @inlined

@@ -27,7 +27,7 @@ def _unchanged(y: Any) -> Any:
 @inlined
 def _measure_flat(x: Any, y: Any) -> tuple[Any, Any]:
     delta = x - y
-    return total(delta * delta) + _TINY, delta
+    return total(delta * delta, _TINY), delta
 
 
 @inlined
@@ -55,11 +55,11 @@ def _measure_sphere(x: Any, v: Any) -> tuple[Any, Any]:
 @inlined
 def _measure_hyperboloid(x: Any, y: Any) -> tuple[Any, Any]:
     delta = x - y
-    time_x, time_y = sqrt(total(x * x) + 1.0), sqrt(total(y * y) + 1.0)
+    time_x, time_y = sqrt(total(x * x, 1.0)), sqrt(total(y * y, 1.0))
     # (time_x - time_y) / time_x, without subtracting two large numbers.
-    lag = total(delta * (x + y)) / (time_x * (time_x + time_y))
+    lag = total(delta * (x + y), -0.0) / (time_x * (time_x + time_y))
     time_gap = lag * time_x
-    excess = at_least(0.5 * (total(delta * delta) - time_gap * time_gap), _TINY)  # cosh - 1
+    excess = at_least(0.5 * (total(delta * delta, -0.0) - time_gap * time_gap), _TINY)  # cosh - 1
     sinh = sqrt(excess * (excess + 2.0))
     series = 1.0 + excess * (excess * (2 / 15) - 1 / 3)
     shrink = where_less(excess, 0.1, series, log2(1.0 + excess + sinh) * (np.log(2) / sinh))

@@ -1,11 +1,7 @@
 """UMAP's stochastic gradient descent, with one run in each vector lane.
 
 All runs of a graph visit the same edges in the same epochs, so one pass moves them all. They
-differ in their negative samples. To give each lane its own without a gather, the samples come
-from a *pool*: a copy of the positions of a random stretch of vertices, skewed so that pool row
-k holds vertex `order[k + lane]` in each lane. The pool fits the processor's cache whatever the
-size of the data. Every move is written through to it. That is costly, but with
-samples even a fraction of an epoch old, large clusters drift elsewhere than umap-learn's do.
+differ in their starts and in their negative samples, which come from the pool.
 """
 
 from typing import Any, NamedTuple
@@ -15,14 +11,23 @@ from scipy import sparse
 
 from skdreval._base.jit import inlined, kernel
 from skdreval._base.jobs import stop_if_abandoned
-from skdreval._base.lanes import absolute, aligned_zeros, constant, load, prefetch, store, where_less
-from skdreval._layout.approximations import at_least, exp2, log2
+from skdreval._base.lanes import aligned_zeros, constant, load, prefetch, store, where_equal, where_less
+from skdreval._layout.approximations import at_least, power_offset, times_power
 from skdreval._layout.gradients import SURFACES, lift, measure
+from skdreval._layout.pool import (
+    LANES_PER_VECTOR,
+    Pool,
+    expect,
+    fill,
+    make_pool,
+    make_shape,
+    offset_of,
+    renew,
+    sample,
+)
 
-LANES_PER_VECTOR = 16
 NEGATIVE_SAMPLE_RATE = 5
-_LARGEST_POOL = 1200
-_SHORTEST_ORDER = 128  # Tiny data repeat in the order, so that no two lanes draw alike.
+_LARGEST_GRADIENT = 4.0
 _EDGES_PER_CALL = 2_000_000  # Python sees Ctrl-C only between calls.
 _ONE = constant(1)
 
@@ -37,31 +42,10 @@ class Schedule(NamedTuple):
     next_push: np.ndarray
 
 
-class Sampler(NamedTuple):
-    """The source of negative samples."""
-
-    order: np.ndarray  # Shuffled vertices, as floats; the start is repeated at the end.
-    cycle: int  # The length of `order` without that repeat.
-    pool_size: int
-    stretches: np.ndarray  # The edges between two entries share a pool.
-    state: np.ndarray
-    places: np.ndarray  # (repeats, vertices): where each stands in `order`.
-
-
 def make_schedule(graph: sparse.csr_array) -> Schedule:
     heads = np.repeat(np.arange(graph.shape[0], dtype=np.int32), np.diff(graph.indptr))
     period = float(graph.data.max()) / graph.data.astype(np.float64)
     return Schedule(heads, graph.indices.astype(np.int32), period, period.copy(), period / NEGATIVE_SAMPLE_RATE)
-
-
-def make_sampler(graph: sparse.csr_array, lanes: int, rng: np.random.Generator) -> Sampler:
-    n = graph.shape[0]
-    cycle = np.concatenate([rng.permutation(n) for _ in range(-(-_SHORTEST_ORDER // n))])
-    n_pools, pool_size = -(-n // _LARGEST_POOL), min(len(cycle), _LARGEST_POOL)
-    order = np.resize(cycle, len(cycle) + pool_size + lanes).astype(np.float32)
-    stretches = graph.indptr[np.arange(n_pools + 1) * n // n_pools].astype(np.int64)
-    places = np.argsort(cycle.reshape(-1, n)) + np.arange(0, len(cycle), n)[:, None]
-    return Sampler(order, len(cycle), pool_size, stretches, rng.integers(2**63, size=1, dtype=np.uint64), places)
 
 
 def optimize(
@@ -75,23 +59,21 @@ def optimize(
     """Run UMAP from `starts` (runs, rows, dimensions), each run with its `(a, b)` in `curves`."""
     n_runs, n, dimensions = starts.shape
     vectors = -(-n_runs // LANES_PER_VECTOR)
-    lanes = vectors * LANES_PER_VECTOR
-    run_of_lane = np.arange(lanes) % n_runs
-    positions = aligned_zeros((n, dimensions, lanes), np.float32)
+    run_of_lane = np.arange(vectors * LANES_PER_VECTOR) % n_runs
+    positions = aligned_zeros((n, dimensions, len(run_of_lane)), np.float32)
     positions[:] = starts.transpose(1, 2, 0)[:, :, run_of_lane]
     a, b = curves[run_of_lane].T
-    curve = np.array([np.log2(a), b], np.float32)
+    curve = np.array([b, power_offset(a, b)], np.float32)
 
-    schedule, sampler = make_schedule(graph), make_sampler(graph, lanes, rng)
-    lifted = 3 if geometry == "haversine" else dimensions
-    pool = aligned_zeros((sampler.pool_size + 2 * lanes, lifted, lanes), np.float32)
-    shape = constant(dimensions), constant(lifted), constant(vectors)
+    shape = make_shape(dimensions, 3 if geometry == "haversine" else dimensions, vectors)
+    schedule, pool = make_schedule(graph), make_pool(graph, shape, rng)
+    random_state = rng.integers(2**63, size=1, dtype=np.uint64)
     steps = 1 - np.maximum(np.arange(n_epochs) - 1, 0) / n_epochs
     stride = max(1, _EDGES_PER_CALL // graph.nnz)
     for first in range(0, n_epochs, stride):
         stop_if_abandoned()
         some = steps[first : first + stride]
-        _run_epochs(SURFACES[geometry], shape, positions, curve, schedule, sampler, pool, first, some)
+        _run_epochs(SURFACES[geometry], shape, positions, curve, schedule, pool, random_state, first, some)
     return np.ascontiguousarray(positions[:, :, :n_runs].transpose(2, 0, 1))
 
 
@@ -103,33 +85,8 @@ def _draw(state: Any, bound: int) -> tuple[Any, Any]:
 
 
 @inlined
-def _clip(x: Any) -> Any:
-    return at_least(where_less(x, 4.0, x, 4.0), -4.0)
-
-
-@inlined
-def _put(surface: Any, shape: Any, positions: Any, vertex: int, k: int, pool: Any) -> None:
-    """Skew a vertex, the k-th of the stretch, into the pool, whose first and last `lanes` rows are margins."""
-    dimensions, lifted, vectors = shape
-    lanes = len(vectors) * LANES_PER_VECTOR
-    size, entries = len(lifted) * lanes, pool.reshape(-1)
-    store(pool, 0, lift(surface, load(positions, vertex * len(dimensions) * lanes, dimensions, vectors)))
-    for lane in range(lanes):
-        for row in range(len(lifted)):
-            entry = row * lanes + lane
-            entries[np.uint64((lanes + k - lane) * size + entry)] = entries[np.uint64(entry)]
-
-
-@inlined
-def _renew(surface: Any, shape: Any, positions: Any, vertex: int, sampler: Any, start: int, pool: Any) -> None:
-    """Bring a vertex that has moved up to date, wherever the pool has it."""
-    end = sampler.pool_size + len(shape[2]) * LANES_PER_VECTOR - 1
-    for repeat in range(len(sampler.places)):
-        k = sampler.places[repeat, vertex] - start
-        k += sampler.cycle * (k < 0)
-        while k < end:
-            _put(surface, shape, positions, vertex, k, pool)
-            k += sampler.cycle
+def _clip(x: Any, limit: float) -> Any:
+    return at_least(where_less(x, limit, x, limit), -limit)
 
 
 @inlined
@@ -148,55 +105,52 @@ def _run_epochs(
     positions: np.ndarray,
     curve: np.ndarray,
     schedule: Schedule,
-    sampler: Sampler,
-    pool: np.ndarray,
+    pool: Pool,
+    random_state: np.ndarray,
     first_epoch: int,
     steps: np.ndarray,
 ) -> None:
-    dimensions, lifted, vectors = shape
-    lanes = len(vectors) * LANES_PER_VECTOR
-    width, size = len(dimensions) * lanes, len(lifted) * lanes
-    log_a, b = load(curve, 0, _ONE, vectors), load(curve, lanes, _ONE, vectors)
-    two_b = b + b
+    dimensions, vectors = shape.dimensions, shape.vectors
+    b, offset = load(curve, 0, _ONE, vectors), load(curve, curve.shape[1], _ONE, vectors)
     due = np.empty(len(schedule.heads) + 1, np.int64)
-    state = sampler.state[0]
+    state = random_state[0]
     for epoch in range(first_epoch, first_epoch + len(steps)):
         step = steps[epoch - first_epoch]
-        for stretch in range(len(sampler.stretches) - 1):
-            state, start = _draw(state, sampler.cycle)
-            vertices = sampler.order[start : start + sampler.pool_size + lanes - 1]
-            for k in range(len(vertices)):
-                prefetch(positions, int(vertices[min(k + 4, len(vertices) - 1)]) * width, dimensions, vectors)
-                _put(surface, shape, positions, int(vertices[k]), k, pool)
-            count = _collect_due(schedule, sampler.stretches[stretch], sampler.stretches[stretch + 1], epoch, due)
+        gain, limit = b * (2 * step), _LARGEST_GRADIENT * step
+        for stretch in range(len(pool.bounds) - 1):
+            state, start = _draw(state, pool.cycle)
+            fill(surface, shape, pool, positions, start)
+            count = _collect_due(schedule, pool.bounds[stretch], pool.bounds[stretch + 1], epoch, due)
             for position in range(count):
-                prefetch(positions, schedule.tails[due[min(position + 2, count - 1)]] * width, dimensions, vectors)
+                ahead = schedule.tails[due[min(position + 2, count - 1)]]
+                prefetch(positions, offset_of(shape, ahead), dimensions, vectors)
                 edge = due[position]
                 head, tail, period = schedule.heads[edge], schedule.tails[edge], schedule.period[edge]
                 n_pushes = int((epoch - schedule.next_push[edge]) / (period / NEGATIVE_SAMPLE_RATE))
                 schedule.next_pull[edge] += period
                 schedule.next_push[edge] += n_pushes * (period / NEGATIVE_SAMPLE_RATE)
 
-                x = load(positions, head * width, dimensions, vectors)
-                y = load(positions, tail * width, dimensions, vectors)
+                x = load(positions, offset_of(shape, head), dimensions, vectors)
+                y = load(positions, offset_of(shape, tail), dimensions, vectors)
                 distance2, slope_x = measure(surface, x, lift(surface, y))
                 slope_y = measure(surface, y, lift(surface, x))[1]
-                power = exp2(b * log2(distance2) + log_a)
-                pull = two_b * power / (distance2 * power + distance2)
-                store(positions, tail * width, y - step * _clip(pull * slope_y))
-                x = x - step * _clip(pull * slope_x)
-                _renew(surface, shape, positions, tail, sampler, start, pool)
+                power = times_power(1.0, distance2, b, offset)
+                pull = gain * power / (distance2 * power + distance2)
+                store(positions, offset_of(shape, tail), y - _clip(pull * slope_y, limit))
+                x = x - _clip(pull * slope_x, limit)
+                renew(surface, shape, pool, positions, start, tail)
 
                 for _ in range(n_pushes):
-                    state, k = _draw(state, sampler.pool_size)
-                    distance2, slope_x = measure(surface, x, load(pool, (lanes + k) * size, lifted, vectors))
-                    power = exp2(b * log2(distance2) + log_a)
+                    state, k = _draw(state, pool.size)
+                    expect(shape, pool, _draw(_draw(state, 1)[0], pool.size)[1])  # The draw after next.
+                    distance2, slope_x = measure(surface, x, sample(shape, pool, k))
                     softened = distance2 + surface.softening
                     # A vertex is no negative sample of itself.
-                    strength = where_less(absolute(load(vertices, k, _ONE, vectors) - head), 0.5, 0.0, two_b)
-                    x = x + step * _clip(strength / (softened * power + softened) * slope_x)
-                store(positions, head * width, x)
+                    strength = where_equal(load(pool.order, start + k, _ONE, vectors), head, 0.0, gain)
+                    push = strength / (times_power(softened, distance2, b, offset) + softened)
+                    x = x + _clip(push * slope_x, limit)
+                store(positions, offset_of(shape, head), x)
                 # Only the head looks at the pool until its edges are done, and it passes over itself.
                 if position + 1 == count or schedule.heads[due[position + 1]] != head:
-                    _renew(surface, shape, positions, head, sampler, start, pool)
-    sampler.state[0] = state
+                    renew(surface, shape, pool, positions, start, head)
+    random_state[0] = state

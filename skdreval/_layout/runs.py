@@ -7,6 +7,7 @@ from scipy import sparse
 
 from skdreval._base.blocks import one_blas_thread
 from skdreval._layout.optimizer import optimize
+from skdreval._layout.pool import LANES_PER_VECTOR
 from skdreval._layout.start import Start, spectral_start
 from skdreval._space.spaces import Space
 
@@ -14,8 +15,9 @@ _RUNS_PER_BLOCK = 64  # More no longer fit the registers; fewer leave the proces
 
 
 def run_blocks(n_runs: int) -> list[np.ndarray]:
-    """Cut the runs into blocks. A run depends on its block, so nothing else may decide them."""
-    return np.array_split(np.arange(n_runs), -(-n_runs // _RUNS_PER_BLOCK))
+    """Cut the runs into blocks of whole vectors. A run depends on its block, so nothing else may decide them."""
+    firsts = np.array_split(np.arange(0, n_runs, LANES_PER_VECTOR), -(-n_runs // _RUNS_PER_BLOCK))
+    return np.split(np.arange(n_runs), [block[0] for block in firsts[1:]])
 
 
 class Plan(NamedTuple):
