@@ -2,11 +2,12 @@
 
 import os
 import signal
+import time
 
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from sklearn.cluster import DBSCAN, FeatureAgglomeration
 from sklearn.model_selection import GridSearchCV
 
@@ -65,11 +66,9 @@ def comparison():
 @pytest.mark.parametrize("work", [grid_search, consensus, umap_search, comparison])
 def test_a_cluster_gives_exactly_the_serial_result(client, work):
     serial = work()
-    before = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    with joblib.parallel_config(backend="dask"):
+    with joblib.parallel_config(backend="dask"), get_task_stream() as stream:
         np.testing.assert_equal(work(), serial)
-    after = client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert all(after[worker] > before[worker] for worker in after)
+    assert len({task["worker"] for task in stream.data if "_second" not in task["key"]}) == 2
 
 
 class Counted:
@@ -92,6 +91,16 @@ def test_shared_data_are_sent_once_however_many_tasks(client, tmp_path):
             for _ in range(min(n_tasks, 2)):
                 assert runner.run("", getattr, [("home",)] * n_tasks, shared=shared) == [os.getpid()] * n_tasks
     assert (tmp_path / "20").read_text() == (tmp_path / "1").read_text()
+
+
+def where_and_wait(shared):
+    time.sleep(0.05)
+    return os.getpid()
+
+
+def test_two_tasks_on_shared_data_go_to_two_workers(client):
+    with joblib.parallel_config(backend="dask"):
+        assert len(set(Jobs(-1, 0).run("", where_and_wait, [(), ()], shared=X))) == 2
 
 
 def die_once(marker):

@@ -130,10 +130,10 @@ def test_hundreds_of_barely_linked_parts():
 
 
 def test_many_parts_are_arranged_as_by_umap_learn_and_repeatably():
-    centroids, seeds = np.random.default_rng(0).normal(size=(12, 3)), np.arange(20)
+    centroids, rng = np.random.default_rng(0).normal(size=(12, 3)), np.random.default_rng
     distances = np.linalg.norm(centroids[:, None] - centroids, axis=2)
     expected = spectral.component_layout(centroids, 12, np.arange(12), 2, np.random.RandomState(0))
-    np.testing.assert_allclose(_arrange(distances, 2, seeds)[0], expected, atol=1e-8)
-    far = _arrange(distances * 100, 2, seeds)
-    np.testing.assert_array_equal(far, _arrange(distances * 100, 2, seeds))
+    np.testing.assert_allclose(_arrange(distances, 2, 20, rng(0))[0], expected, atol=1e-8)
+    far = _arrange(distances * 100, 2, 20, rng(0))
+    np.testing.assert_array_equal(far, _arrange(distances * 100, 2, 20, rng(0)))
     assert len(np.unique(far[:, 0, 0])) > 10

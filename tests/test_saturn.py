@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from saturnscore.Saturn_coefficient import SaturnCoefficient
 from scipy.spatial.distance import cdist
@@ -28,6 +28,23 @@ def test_equals_saturnscore_on_random_data(n, d, e, seed):
 def test_equals_saturnscore_on_real_data(name, n):
     X = datasets.load(name)[0][:n]
     assert saturn_score(X, pca(X)) == pytest.approx(SaturnCoefficient(X, pca(X)), abs=1e-6)
+
+
+@given(st.integers(401, 600), st.sampled_from(["normal", "standard_cauchy", "poisson"]), st.integers(0, 2**31))
+@settings(max_examples=15)
+def test_flat_pictures_lose_nothing_by_their_shortcut(n, kind, seed):
+    rng = np.random.default_rng(seed)
+    X = getattr(rng, kind)(size=(n, rng.choice([3, 20, 300]))).astype(float)
+    Y = X[:, : rng.integers(1, 4)] + rng.normal(size=(n, 1)) * 10 ** rng.uniform(-3, 1)
+    assert saturn_score(X, Y) == pytest.approx(oracles.saturn(X, Y), abs=1e-6)
+
+
+def test_many_copies_of_a_few_rows():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.poisson(0.3, (1200, 2)).astype(float)
+        Y = X + rng.normal(size=X.shape) / 100
+        assert saturn_score(X, Y) == pytest.approx(oracles.saturn(X, Y), abs=3e-7)
 
 
 @pytest.mark.parametrize(

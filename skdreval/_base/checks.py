@@ -138,6 +138,15 @@ def _seed_from(random_state: Any) -> int:
 _seed_from_number = lru_cache(_seed_from)  # Seeding a RandomState costs as much as a small measure.
 
 
+def run_seed(master: int, run: int) -> int:
+    return int(master + run) % 2**31
+
+
+def plain_values(params: dict[str, Any]) -> dict[str, Any]:
+    """Unwrap the NumPy scalars of a grid, which some libraries take for neither int nor float."""
+    return {name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()}
+
+
 def check_number(value: Any, name: str, low: float, high: float, *, open_low: bool = False) -> float:
     number = float(check_scalar(value, name, Real))
     if not (low <= number <= high) or (open_low and number == low):

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pickle import PicklingError
@@ -61,9 +61,15 @@ class Jobs:
             return []
         sizes, backend = sizes or [1] * len(tasks), get_active_backend(prefer=prefer)[0]
         streams = self.verbose and backend.supports_return_generator
-        parallel = Parallel(self.n_jobs, prefer=prefer, batch_size=1, return_as="generator" if streams else "list")
+        parallel = Parallel(
+            self.n_jobs,
+            prefer=prefer,
+            batch_size=1,
+            pre_dispatch="all",
+            return_as="generator" if streams else "list",
+        )
         serial, results = effective_n_jobs(self.n_jobs) == 1, []  # Then joblib calls the function right here.
-        shared = shared if serial else self._send(shared, backend)
+        shared = shared if serial else self._send(shared, backend, len(tasks))
         with (
             tqdm(total=sum(sizes), desc=title, unit="run", disable=not self.verbose) as bar,
             nullcontext() if serial else one_blas_thread(),
@@ -77,18 +83,30 @@ class Jobs:
                 bar.update(size)
         return results
 
-    def _send(self, value: Any, backend: Any) -> Any:
+    def _send(self, value: Any, backend: Any, n_tasks: int) -> Any:
         """Hand shared data to a Dask scheduler, once.
 
         joblib would scatter them to one worker, and the death of that worker would end the run.
         """
         if value is None or not hasattr(backend, "client"):
             return value
+        from distributed import wait
+
+        client = backend.client
         if id(value) not in self._sent:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                self._sent[id(value)] = value, backend.client.submit(_Task(_second, (value,)), None, pure=False)
-        return self._sent[id(value)][1]
+                self._sent[id(value)] = value, client.submit(_Task(_second, (value,)), None, pure=False)
+        future = self._sent[id(value)][1]
+        # Dask queues tasks where their data are, so let the workers fetch them first. `replicate` would not
+        # survive a worker's death.
+        fetches = [
+            client.submit(_second, future, None, workers=worker, allow_other_workers=True, pure=False)
+            for worker in list(client.nthreads())[:n_tasks]
+        ]
+        with suppress(TimeoutError):  # A worker may be busy with someone else's work.
+            wait(fetches, timeout=1)
+        return future
 
 
 class _Task:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.manifold import TSNE
 
+from skdreval._base.checks import run_seed
 from skdreval._base.jobs import Jobs, Store, stop_if_abandoned
 from skdreval._clustering.clusterers import cluster_points
 from skdreval._consensus.coassociation import ABSENT
@@ -86,10 +87,6 @@ def drawn_count(total: int, fraction: float) -> int:
     return max(1, round(total * fraction))
 
 
-def _run_seed(recipe: Recipe, run: int) -> int:
-    return int(recipe.seed + run) % 2**31
-
-
 def _prepare(space: Space, recipe: Recipe) -> tuple[Plan | None, np.ndarray]:
     if not recipe.shares_graph:
         return None, first_copies(find_neighbors(space, 2))
@@ -104,7 +101,7 @@ def _kernel_runs(plan: Plan, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
 
 def _separate_run(data: Any, metric: Any, recipe: Recipe, run: int) -> np.ndarray:
     """Make one run that shares no graph with the others: of another reducer, or on a sample."""
-    seed = _run_seed(recipe, run)
+    seed = run_seed(recipe.seed, run)
     rng = np.random.default_rng(seed)
     rows, columns = (
         np.sort(rng.permutation(total)[: drawn_count(total, fraction)])
@@ -138,7 +135,7 @@ def _cluster_runs(clusterer: Any, layouts: np.ndarray, recipe: Recipe, runs: np.
         stop_if_abandoned()
         present = np.isfinite(layout).all(axis=1)
         space = embedding_space(layout[present], GEOMETRIES[recipe.geometry])
-        run_labels[present] = cluster_points(clusterer, space, _run_seed(recipe, run))
+        run_labels[present] = cluster_points(clusterer, space, run_seed(recipe.seed, run))
     return labels
 
 

@@ -14,6 +14,7 @@ from skdreval._space.spaces import PrecomputedSpace, Space, data_space
 # approximate neighbours change those, and so the signs, with each seed.
 MOST_ROWS_WITH_FIXED_SIGNS = 4095
 _MOST_ARRANGED_PARTS = 1000  # Arranging more would cost more than the runs; they are scattered.
+_TIED_EIGENVALUES = 1e-14
 
 
 class Start(NamedTuple):
@@ -50,7 +51,7 @@ def spectral_start(
         axes = np.eye(-(-n_parts // 2), dimensions)
         centres = np.tile(np.vstack([axes, -axes])[:n_parts], (n_starts, 1, 1)) * (n_parts > 1)
     elif n_parts <= _MOST_ARRANGED_PARTS:
-        centres = _arrange(_part_distances(space, part_of), dimensions, rng.integers(2**31, size=n_starts))
+        centres = _arrange(_part_distances(space, part_of), dimensions, n_starts, rng)
     else:
         centres = rng.normal(size=(n_starts, n_parts, dimensions))
     return Start(part_of, shapes, centres)
@@ -80,23 +81,24 @@ def _part_distances(space: Space, part_of: np.ndarray) -> np.ndarray:
     return centroids.distances(np.arange(centroids.n))
 
 
-def _arrange(distances: np.ndarray, dimensions: int, seeds: np.ndarray) -> np.ndarray:
-    """Lay out the parts' centres. Far parts have affinity 0, and then the seed decides their places.
+def _arrange(distances: np.ndarray, dimensions: int, n_starts: int, rng: np.random.Generator) -> np.ndarray:
+    """Lay out the parts' centres by the eigenvectors of their affinities, as umap-learn does.
 
-    This is scikit-learn's `spectral_embedding`, whose solver restarts unseeded on just such affinities.
+    Far parts have affinity 0, so eigenvalues tie. Its iterative solver then ends, slowly, on any
+    mixture of their vectors. Here one dense solve serves all starts, and each draws its mixture.
     """
     matrix, scales = laplacian(np.exp(-np.square(np.minimum(distances, 1e3))), normed=True, return_diag=True)
     np.fill_diagonal(matrix, 1)
-    centres = np.empty((len(seeds), len(matrix), dimensions))
-    for points, rng in zip(centres, map(np.random.default_rng, seeds), strict=True):
-        try:
-            vectors = eigsh(-matrix, dimensions + 1, sigma=1.0, v0=rng.uniform(-1, 1, len(matrix)), rng=rng)[1]
-        except ArpackError:
-            vectors = rng.normal(size=(len(matrix), dimensions + 1))
-        vectors = vectors[:, -2::-1] / scales[:, None]
-        # The largest entry of each is made positive. A nearly unlinked part can lie at 1e160.
-        signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(dimensions)])
-        points[:] = vectors * signs / np.abs(vectors).max()
+    values, vectors = np.linalg.eigh(matrix)
+    ties = np.cumsum(np.diff(values, prepend=0) > _TIED_EIGENVALUES)
+    mixes = np.equal.outer(ties, ties[: dimensions + 1])
+    centres = np.empty((n_starts, len(matrix), dimensions))
+    for points in centres:
+        chosen = vectors @ np.linalg.qr(mixes * rng.normal(size=mixes.shape)).Q[:, 1:]
+        # The solver's rounding matters too: it throws a nearly unlinked part as far as 1e140.
+        chosen = (chosen + rng.normal(0, 1e-16, chosen.shape)) / scales[:, None]
+        signs = np.sign(chosen[np.abs(chosen).argmax(axis=0), np.arange(dimensions)])
+        points[:] = chosen * signs / np.abs(chosen).max()
     return centres
 
 

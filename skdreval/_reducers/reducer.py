@@ -149,8 +149,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             else data.var(axis=0).mean()
         )
         shape, defaults = Shape(n, d, k, float(variance)), self._defaults()
-        given = {name: getattr(self, name) for name in self._given}
-        given = {name: value.item() if isinstance(value, np.generic) else value for name, value in given.items()}
+        given = checks.plain_values({name: getattr(self, name) for name in self._given})
         adapted = {name: value for name, value in method.fallbacks(shape).items() if name not in given}
         for name, most in method.ceilings(shape).items():
             if name not in given and defaults[name] is not None and defaults[name] > most:

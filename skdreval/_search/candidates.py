@@ -9,18 +9,27 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from skdreval._base.checks import Matrix, check_count, check_number, check_size, listing
+from skdreval._base.checks import Matrix, check_count, check_number, check_size, listing, plain_values, run_seed
 from skdreval._base.jobs import Jobs
 from skdreval._layout.graph import curve_parameters, find_neighbors, fuzzy_graph
 from skdreval._layout.runs import Plan, make_plan, run_blocks
 from skdreval._layout.start import MOST_ROWS_WITH_FIXED_SIGNS
 from skdreval._reducers.fresh import fit_copy, fit_fresh, geometry_of
 from skdreval._space.neighbors import Neighbors
-from skdreval._space.spaces import METRICS, Space, data_space
+from skdreval._space.spaces import METRICS, CheckedData, data_space
 
 _KERNEL_PARAMETERS = {"n_neighbors", "min_dist", "spread", "n_components", "metric", "output_metric"}
 # umap-learn means something else by these.
 SHARED_METRICS = set(METRICS) - {"haversine", "mahalanobis", "seuclidean"}
+
+
+class Pass(NamedTuple):
+    """What the candidates in the lanes of one pass have in common."""
+
+    metric: str
+    n_neighbors: int
+    n_components: int
+    geometry: str
 
 
 class Layouts(NamedTuple):
@@ -42,7 +51,7 @@ def make_umap(params: dict[str, Any], X: Matrix) -> Any:
         raise ValueError("random_state cannot be searched, as the search averages over it. Set n_seeds.")
     # The layout that the kernel reproduces, unless the candidate chooses another.
     defaults = {"n_neighbors": min(15, n - 1)} | ({} if "optimizer" in params else {"compatibility_layout": True})
-    model = UMAP(**defaults | {name: v.item() if isinstance(v, np.generic) else v for name, v in params.items()})
+    model = UMAP(**defaults | plain_values(params))
     check_size(model.n_neighbors, "n_neighbors", 2, n - 1, n)
     check_number(model.min_dist, "min_dist", 0, check_number(model.spread, "spread", 0, 1e6, open_low=True))
     geometry_of(model).check_dimensions(check_count(model.n_components, "n_components"))
@@ -61,45 +70,40 @@ def make_umap(params: dict[str, Any], X: Matrix) -> Any:
 
 
 def lay_out_all(
-    X: Matrix, grid: list[dict[str, Any]], models: list[Any], n_seeds: int, seed: int, jobs: Jobs
+    data: CheckedData, grid: list[dict[str, Any]], models: list[Any], n_seeds: int, seed: int, jobs: Jobs
 ) -> list[Layouts]:
-    passes: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+    passes: dict[Pass, list[int]] = defaultdict(list)
     others = []
     for i, (params, model) in enumerate(zip(grid, models, strict=True)):
         if set(params) <= _KERNEL_PARAMETERS and model.metric in SHARED_METRICS:
-            passes[model.metric, model.n_neighbors, model.n_components, geometry_of(model).name].append(i)
+            passes[Pass(model.metric, model.n_neighbors, model.n_components, geometry_of(model).name)].append(i)
         else:
             others.append(i)
 
-    found = _kernel_layouts(X, passes, models, n_seeds, seed, jobs)
-    tasks = [(models[i], (seed + run) % 2**31) for i in others for run in range(n_seeds)]
-    runs = jobs.run("Embedding with umap-learn", _library_run, tasks, shared=X, prefer="processes")
+    found = _kernel_layouts(data, passes, models, n_seeds, seed, jobs)
+    tasks = [(models[i], run_seed(seed, run)) for i in others for run in range(n_seeds)]
+    runs = jobs.run("Embedding with umap-learn", _library_run, tasks, shared=data, prefer="processes")
     found |= {i: _joined(runs[j * n_seeds : (j + 1) * n_seeds]) for j, i in enumerate(others)}
     return [found[i] for i in range(len(grid))]
 
 
 def _kernel_layouts(
-    X: Matrix, passes: dict[tuple[Any, ...], list[int]], models: list[Any], n_seeds: int, seed: int, jobs: Jobs
+    data: CheckedData, passes: dict[Pass, list[int]], models: list[Any], n_seeds: int, seed: int, jobs: Jobs
 ) -> dict[int, Layouts]:
     """Run the candidates that differ only in their curve side by side, in the lanes of one pass."""
     found: dict[int, Layouts] = {}
-    searched: dict[str, tuple[Space, Neighbors]] = {}
     tasks, owners = [], []
-    for key in sorted(passes, key=lambda key: -key[1]):  # The longest first, so that workers end together.
-        (metric, k, dimensions, geometry), members = key, passes[key]
-        try:
-            if metric not in searched:
-                space = data_space(X, metric)
-                searched[metric] = space, find_neighbors(space, k)
-            space, (indices, distances) = searched[metric]
-            graph = _graph(X, Neighbors(indices[:, :k], distances[:, :k]), models[members[0]])
-            plan = make_plan(space, graph, dimensions, n_seeds, seed)
-        except ValueError as error:
-            found |= dict.fromkeys(members, Layouts(None, error=repr(error)))
+    for key, plan in _plans(
+        data, {key: models[members[0]] for key, members in passes.items()}, n_seeds, seed, jobs
+    ).items():
+        if isinstance(plan, ValueError):
+            found |= dict.fromkeys(passes[key], Layouts(None, error=repr(plan)))
             continue
-        curves = np.repeat([curve_parameters(models[i].min_dist, models[i].spread) for i in members], n_seeds, 0)
+        curves = np.repeat(
+            [curve_parameters(models[i].min_dist, models[i].spread) for i in passes[key]], n_seeds, 0
+        )
         for runs in run_blocks(len(curves)):
-            tasks.append((plan, runs, curves[runs], geometry))
+            tasks.append((plan, runs, curves[runs], key.geometry))
             owners.append(key)
 
     blocks = jobs.run("Embedding", _kernel_block, tasks, sizes=[len(task[1]) for task in tasks])
@@ -110,15 +114,40 @@ def _kernel_layouts(
     return found
 
 
+def _plans(
+    data: CheckedData, models: dict[Pass, Any], n_seeds: int, seed: int, jobs: Jobs
+) -> dict[Pass, Plan | ValueError]:
+    """Prepare each pass, or say why not. The longest come first, so that workers end together."""
+    plans: dict[Pass, Plan | ValueError] = {}
+    searched: dict[str, Neighbors] = {}
+    tasks = {}
+    for key in sorted(models, key=lambda key: -key.n_neighbors):
+        try:
+            if key.metric not in searched:
+                searched[key.metric] = find_neighbors(data.space(key.metric), key.n_neighbors)
+            neighbors = Neighbors(*(part[:, : key.n_neighbors] for part in searched[key.metric]))
+            tasks[key] = key, _graph(data.matrix, neighbors, models[key]), n_seeds, seed
+        except ValueError as error:
+            plans[key] = error
+    return plans | dict(zip(tasks, jobs.run("Starting", _plan, [*tasks.values()], shared=data), strict=True))
+
+
+def _plan(data: CheckedData, key: Pass, graph: sparse.csr_array, n_seeds: int, seed: int) -> Plan | ValueError:
+    try:
+        return make_plan(data.space(key.metric), graph, key.n_components, n_seeds, seed)
+    except ValueError as error:
+        return error
+
+
 def _graph(X: Matrix, neighbors: Neighbors, model: Any) -> sparse.csr_array:
     """Give the candidate's graph, to umap-learn's last digit where that matters.
 
     Its digits decide the signs of the spectral start. A mirror image scores the same, but not if the
     graph falls into parts that are mirrored one by one, or in a curved space.
     """
-    graph = fuzzy_graph(neighbors)
-    symmetric = not geometry_of(model).curved and connected_components(graph, directed=False)[0] == 1
-    if symmetric or X.shape[0] > MOST_ROWS_WITH_FIXED_SIGNS:
+    if X.shape[0] > MOST_ROWS_WITH_FIXED_SIGNS:
+        return fuzzy_graph(neighbors)
+    if not geometry_of(model).curved and connected_components(graph := fuzzy_graph(neighbors))[0] == 1:
         return graph
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -131,10 +160,10 @@ def _kernel_block(_: None, plan: Plan, runs: np.ndarray, curves: np.ndarray, geo
     return Layouts(plan.lay_out(runs, curves, geometry), (time.perf_counter() - start) / len(runs))
 
 
-def _library_run(X: Matrix, model: Any, seed: int) -> Layouts:
+def _library_run(data: CheckedData, model: Any, seed: int) -> Layouts:
     start = time.perf_counter()
     try:
-        return Layouts(fit_fresh(model, X, seed)[None], time.perf_counter() - start)
+        return Layouts(fit_fresh(model, data.matrix, seed)[None], time.perf_counter() - start)
     except Exception as error:
         return Layouts(None, error=repr(error))
 

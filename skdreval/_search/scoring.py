@@ -9,7 +9,10 @@ from sklearn.base import BaseEstimator
 
 from skdreval._base.checks import count_rows
 from skdreval._base.jobs import stop_if_abandoned
+from skdreval._reducers.dissect import Dissection
+from skdreval._reducers.fresh import geometry_of
 from skdreval._scorers import EmbeddingScorer
+from skdreval._space.spaces import CheckedData
 from skdreval.metrics._catalog import MEASURES
 from skdreval.metrics._comparison import check_classes, encode_labels
 
@@ -75,7 +78,7 @@ def known_names(scorers: Scorers) -> list[str] | None:
 
 
 def score_layouts(
-    X: Any, y: Any, scorers: Scorers, layouts: np.ndarray, metric: Any, output_metric: str
+    data: CheckedData, y: Any, scorers: Scorers, layouts: np.ndarray, metric: Any, output_metric: str
 ) -> Scores:
     values: dict[str, list[float]] = {}
     start = time.perf_counter()
@@ -83,9 +86,17 @@ def score_layouts(
         for layout in layouts:
             stop_if_abandoned()
             for name, scorer in scorers.items():
-                result = scorer(FittedLayout(layout, metric, output_metric), X, *([] if y is None else [y]))
+                result = _score(scorer, FittedLayout(layout, metric, output_metric), data, y)
                 for key, value in (result if isinstance(result, Mapping) else {name: result}).items():
                     values.setdefault(key, []).append(float(value))
     except Exception as error:
         return Scores({}, error=repr(error))
     return Scores(values, (time.perf_counter() - start) / len(layouts))
+
+
+def _score(scorer: Any, layout: FittedLayout, data: CheckedData, y: Any) -> Any:
+    if _measures(scorer) and type(scorer).__call__ is EmbeddingScorer.__call__:
+        # On wide data, copying, checking and hashing X for each seed would cost more than the score.
+        found = Dissection(data, layout.embedding, geometry_of(layout).name, layout.metric == "precomputed")
+        return scorer._score(found, y)
+    return scorer(layout, data.matrix, *([] if y is None else [y]))

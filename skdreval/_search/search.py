@@ -17,7 +17,7 @@ from skdreval._search.candidates import SHARED_METRICS, Layouts, lay_out_all, ma
 from skdreval._search.results import parameter_columns, pareto_optimal, score_columns
 from skdreval._search.scoring import Scores, known_names, make_scorers, score_layouts
 from skdreval._space.neighbors import Placement
-from skdreval._space.spaces import data_space
+from skdreval._space.spaces import CheckedData, data_space
 
 
 class UMAPSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -107,10 +107,11 @@ class UMAPSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             raise ValueError("param_grid holds no candidate.")
         models = [make_umap(params, data) for params in grid]
 
-        layouts = lay_out_all(data, grid, models, n_seeds, seed, jobs)
+        shared = CheckedData(data)
+        layouts = lay_out_all(shared, grid, models, n_seeds, seed, jobs)
         done = [i for i, runs in enumerate(layouts) if runs.points is not None]
         tasks = [(y, scorers, layouts[i].points, models[i].metric, models[i].output_metric) for i in done]
-        scored = jobs.run("Scoring", score_layouts, tasks, shared=data, sizes=[n_seeds] * len(done))
+        scored = jobs.run("Scoring", score_layouts, tasks, shared=shared, sizes=[n_seeds] * len(done))
         by_index = dict(zip(done, scored, strict=True))
         self._record(
             grid, layouts, [by_index.get(i, Scores({}, error=runs.error)) for i, runs in enumerate(layouts)]

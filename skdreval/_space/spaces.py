@@ -49,6 +49,22 @@ def data_space(X: Matrix, metric: Metric) -> "Space":
     return LibrarySpace(X, metric)
 
 
+class CheckedData:
+    """A checked matrix that many tasks share, so that it is fingerprinted and packed once for each metric."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix, self.shape = matrix, matrix.shape
+        self._spaces: dict[str, Space] = {}
+
+    def space(self, metric: Metric) -> "Space":
+        if callable(metric):
+            return data_space(self.matrix, metric)
+        return self._spaces.get(metric) or self._spaces.setdefault(metric, data_space(self.matrix, metric))
+
+    def __reduce__(self) -> Any:
+        return CheckedData, (self.matrix,)
+
+
 def embedding_space(Y: np.ndarray, geometry: Geometry) -> "PointSpace":
     geometry.check_dimensions(Y.shape[1])
     return PointSpace(Y, "euclidean", geometry)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skdreval._base.checks import check_count, check_number
+from skdreval._base.checks import check_count, check_number, run_seed
 from skdreval._base.jobs import Jobs, Store
 from skdreval._reducers.fresh import geometry_of
 from skdreval._reducers.methods import METHODS
@@ -102,7 +102,7 @@ def compare_reducers(
     }
     fits = list(dict.fromkeys(fit_of.values()))
     tasks = [
-        (which, _inputs.sized(estimators[name], size), (settings.seed + seed) % 2**31, settings)
+        (which, _inputs.sized(estimators[name], size), run_seed(settings.seed, seed), settings)
         for which, name, size, seed in fits
     ]
     trials = dict(zip(fits, jobs.run("Comparing", run_trial, tasks, shared=data_sets), strict=True))

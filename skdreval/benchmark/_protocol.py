@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
-from skdreval._base.checks import check_count, check_matrix, draw_seed
+from skdreval._base.checks import check_count, check_matrix, draw_seed, run_seed
 from skdreval._base.jobs import Jobs
 from skdreval._reducers.fresh import fit_fresh, geometry_of, unfitted_copy
 from skdreval._reducers.reducer import make_reducer
@@ -91,7 +91,7 @@ def saturn_protocol(
             list(ParameterGrid(param_grid or {})),
         )
         models, first = [unfitted_copy(base).set_params(**params) for params in grid], draw_seed(random_state)
-        tasks = [(model, (first + seed) % 2**31) for model in models for seed in range(n_seeds)]
+        tasks = [(model, run_seed(first, seed)) for model in models for seed in range(n_seeds)]
         runs = Jobs(n_jobs, verbose).run("Embedding", _fit_and_score, tasks, shared=data, prefer="processes")
     return _table(grid, pd.DataFrame(runs), n_seeds)
 

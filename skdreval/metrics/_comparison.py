@@ -8,7 +8,7 @@ import pandas as pd
 
 from skdreval._base import checks
 from skdreval._space.geometry import get_geometry
-from skdreval._space.spaces import Space, data_space, embedding_space
+from skdreval._space.spaces import CheckedData, Space, embedding_space
 from skdreval.metrics._options import Options
 
 Value = TypeVar("Value")
@@ -25,7 +25,8 @@ class Comparison:
 
     @classmethod
     def of(cls, X: Any, X_embedded: Any, y: Any, options: Options) -> "Comparison":
-        original = data_space(checks.check_matrix(X, min_rows=FEWEST_ROWS), options.metric)
+        data = X if isinstance(X, CheckedData) else CheckedData(checks.check_matrix(X, min_rows=FEWEST_ROWS))
+        original = data.space(options.metric)
         embedded = embedding_space(checks.check_embedding(X_embedded, X), get_geometry(options.output_metric))
         checks.check_varied(original.is_varied)
         labels = None if y is None else encode_labels(y, X)

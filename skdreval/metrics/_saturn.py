@@ -1,5 +1,6 @@
 """The Saturn coefficient: Mayer's adjusted RV coefficient of two distance matrices."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from skdreval._base.memo import remember
 from skdreval._space.spaces import EUCLIDEAN_METRICS, PointSpace, Space, unit_scale
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._distance_measures import correlation
-from skdreval.metrics._distance_products import FEW_PROBES, MANY_PROBES, Products, Sketch, Tiles, Whole
+from skdreval.metrics._distance_products import Products, Tiles, Whole, thin_products
 from skdreval.metrics._sampling import Estimate, from_batches
+from skdreval.metrics._sketch import FEW_PROBES, MANY_PROBES, Sketch
 
 _MOST_ROWS_IN_FLOAT64 = 400
 _MOST_ROWS_WHOLE = 2000
+_MOST_THIN_COLUMNS = 3
 _STANDARD_ERROR = 3e-5
 
 
@@ -37,26 +40,33 @@ def saturn(comparison: Comparison, size: int) -> Estimate:
     return from_batches(parts_of, _coefficient, comparison, size)
 
 
-def _products(original: tuple[Any, float], embedded: Space, unit: float | None = None) -> np.ndarray:
-    (summary, own), (other, others) = original, _summarize(embedded, unit)
-    return np.array([_adjusted(summary.times(other), embedded.n), own, others])
+def _products(original: tuple[Any, Products], embedded: Space, unit: float | None = None) -> np.ndarray:
+    """Give the adjusted products of the data with the embedding, and of each with itself."""
+    (summary, own), n = original, embedded.n
+    if _MOST_ROWS_IN_FLOAT64 < n <= _MOST_ROWS_WHOLE and embedded.data.shape[1] <= _MOST_THIN_COLUMNS:
+        other = Whole.of(_tiles(embedded, unit), n)
+        shared, others = thin_products(summary, own, other) or (summary.times(other), other.times(other))
+    else:
+        other, others = _summarize(embedded, unit)
+        shared = summary.times(other)
+    return np.array([_adjusted(products, n) for products in (shared, own, others)])
 
 
 def _coefficient(products: np.ndarray) -> np.ndarray:
     return correlation(products, "Saturn")
 
 
-def _summarize(space: Space, unit: float | None = None) -> tuple[Any, float]:
-    """Give the distance matrix or its sketch, and its adjusted product with itself."""
-    tiles = _tiles(space, unit or _unit(space), np.float64 if space.n <= _MOST_ROWS_IN_FLOAT64 else np.float32)
+def _summarize(space: Space, unit: float | None = None) -> tuple[Any, Products]:
+    """Give the distance matrix or its sketch, and its products with itself."""
+    tiles = _tiles(space, unit)
     summary: Any = (Whole if space.n <= _MOST_ROWS_WHOLE else Sketch).of(tiles, space.n)
-    own = _adjusted(summary.times(summary), space.n)
-    if isinstance(summary, Sketch) and own > 0:
+    own = summary.times(summary)
+    if isinstance(summary, Sketch) and (adjusted := _adjusted(own, space.n)) > 0:
         # Wide noise has no leading directions, so more of it must be probed.
-        excess_variance = (summary.noise() / _STANDARD_ERROR) ** 2 / (own * space.n**2)
+        excess_variance = (summary.noise() / _STANDARD_ERROR) ** 2 / (adjusted * space.n**2)
         if excess_variance > 1:
             summary = Sketch.of(tiles, space.n, min(int(1.5 * excess_variance * FEW_PROBES), MANY_PROBES))
-            own = _adjusted(summary.times(summary), space.n)
+            own = summary.times(summary)
     return summary, own
 
 
@@ -96,20 +106,36 @@ def _unit(space: Space) -> float:
     return 1.0 if _is_flat(space) else unit_scale(space.distances(np.array([0])).max())
 
 
-def _tiles(space: Space, unit: float, dtype: type) -> Tiles:
-    """Give the distances of a standardised space."""
-    if not (isinstance(space, PointSpace) and _is_flat(space)):
-        return lambda rows: (space.distances(rows) * unit).astype(dtype)
+def _tiles(space: Space, unit: float | None) -> Tiles:
+    """Give the distances of a standardised space, in the precision that its products need."""
+    n, tile = (
+        space.n,
+        _flat_tile(space) if isinstance(space, PointSpace) and _is_flat(space) else _any_tile(space, unit),
+    )
+    # Over many copies of a few rows, rounding errors add up where they would otherwise cancel.
+    double = n <= _MOST_ROWS_IN_FLOAT64 or (
+        n <= _MOST_ROWS_WHOLE and len(np.unique(tile(np.array([0]), np.float32))) < n / 2
+    )
+    return lambda rows: tile(rows, np.float64 if double else np.float32)
 
-    # One matrix product gives |x|^2 + |y|^2 - 2xy. On centred columns its error is small beside
-    # the typical distance, which is all that Saturn asks.
+
+def _any_tile(space: Space, unit: float | None) -> Callable[[np.ndarray, type], np.ndarray]:
+    factor = unit or _unit(space)
+    return lambda rows, dtype: (space.distances(rows) * factor).astype(dtype)
+
+
+def _flat_tile(space: Space) -> Callable[[np.ndarray, type], np.ndarray]:
+    """One matrix product gives |x|^2 + |y|^2 - 2xy.
+
+    On centred columns its error is small beside the typical distance, which is all that Saturn asks.
+    """
     exact_enough = np.float64 if space.n <= _MOST_ROWS_WHOLE else np.float32
     squares, ones = np.vecdot(space.data, space.data)[:, None], np.ones((space.n, 1))
     right: Any = np.hstack([space.data, ones, squares], dtype=exact_enough)
 
-    def tile(rows: np.ndarray) -> np.ndarray:
+    def tile(rows: np.ndarray, dtype: type) -> np.ndarray:
         left: Any = np.hstack([-2 * space.data[rows], squares[rows], ones[rows]], dtype=exact_enough)
-        distances = (left @ right.T).astype(dtype, copy=False)
+        distances: Any = (left @ right.T).astype(dtype, copy=False)
         distances[np.arange(len(rows)), rows] = 0
         return np.sqrt(np.abs(distances, out=distances), out=distances)
 

@@ -1,5 +1,6 @@
 """UMAPSearch on the Saturn paper's 42 settings x 8 seeds on tcga_brca, on one core and then on two."""
 
+import dask
 import joblib
 import numpy as np
 from distributed import Client, LocalCluster
@@ -19,8 +20,8 @@ GRID = {"n_neighbors": PAPER_NEIGHBORS, "min_dist": PAPER_MIN_DISTS}
 X = datasets.load("tcga_brca")[0]
 
 
-def ours(n_jobs=None):
-    return seconds(lambda: UMAPSearch(GRID, n_jobs=n_jobs, random_state=0).fit(X), 2)
+def ours(n_jobs=None, refit=True):
+    return seconds(lambda: UMAPSearch(GRID, refit=refit, n_jobs=n_jobs, random_state=0).fit(X))
 
 
 def usual_search():
@@ -49,15 +50,12 @@ if __name__ == "__main__":
             one,
             8 * seconds(lambda: fastest_loop(GRID), 1),
         )
-        report("Two threads against one", ours(2), one)
-        times = []
-        for n_workers in 2, 1:
-            options = {
-                "n_workers": n_workers,
-                "threads_per_worker": 1,
-                "host": "127.0.0.1",
-                "dashboard_address": None,
-            }
-            with LocalCluster(**options) as cluster, Client(cluster), joblib.parallel_config(backend="dask"):
-                times.append(ours(2))
-        report("Two Dask workers against one", *times)
+        alone = {True: one, False: ours(refit=False)}
+        for refit, time in alone.items():
+            report(f"Two threads against one, refit={refit}", ours(2, refit), time)
+        # joblib keeps the work in this process where a cluster has one worker, so that is the same baseline.
+        dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
+        options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        with LocalCluster(**options) as cluster, Client(cluster), joblib.parallel_config(backend="dask"):
+            for refit, time in alone.items():
+                report(f"Two Dask workers against one, refit={refit}", ours(2, refit), time)

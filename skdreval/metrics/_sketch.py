@@ -1,0 +1,85 @@
+"""The sums of squares of A'B from sketches, for centred distance matrices too large to hold."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skdreval._base.blocks import even_slices, map_threads, row_blocks, thread_count
+from skdreval.metrics._distance_products import TILE_ROWS, Products, Tiles, centred, reciprocal
+from skdreval.metrics._subspaces import away, inverse_root, orthonormal, probes_beyond
+
+_LANDMARKS, FEW_PROBES, MANY_PROBES = 96, 48, 1024
+
+
+class Sketch(NamedTuple):
+    """What one pass over a centred distance matrix A tells of K = AA'.
+
+    With `basis` spanning some columns of A, and P projecting away from it,
+    K = `factor` `factor`' + `level` P + E. The first term (Nystrom's) has the leading directions,
+    the second the mean of the rest, and E is known through its product with random `probes`, which
+    all sketches share. The sum of squares of A'B is the trace of K_A K_B: exact in the first two
+    terms, and estimated without bias in E.
+    """
+
+    basis: np.ndarray
+    factor: np.ndarray
+    level: float
+    probes: np.ndarray
+    probed_rest: np.ndarray  # E times the probes
+    moments: np.ndarray  # Of the columns' coordinates in the basis: plain, and scaled to unit length.
+    trace: float
+
+    @classmethod
+    def of(cls, tiles: Tiles, n: int, n_probes: int = FEW_PROBES) -> "Sketch":
+        rng = np.random.default_rng(0)
+        basis = orthonormal(centred(tiles(rng.choice(n, _LANDMARKS, replace=False)))[0].T)
+        rank = basis.shape[1]
+        probes = probes_beyond(basis, n_probes, rng)
+        directions = np.hstack([basis, probes], dtype=np.float32)
+        coordinates, squares, images = np.empty((n, rank)), np.empty(n), np.zeros(directions.shape)
+
+        def image(rows: np.ndarray) -> np.ndarray:
+            tile, squares[rows] = centred(tiles(rows))
+            projected = tile @ directions
+            coordinates[rows] = projected[:, :rank]
+            return tile.T @ projected
+
+        blocks = row_blocks(np.arange(n), n, fewest=TILE_ROWS)
+        for wave in even_slices(len(blocks), -(-len(blocks) // (2 * thread_count()))):  # Bounds the images alive.
+            for part in map_threads(image, blocks[wave]):
+                images += part
+
+        weights = reciprocal(squares)
+        moments = np.stack([coordinates.T @ coordinates, (coordinates.T * weights) @ coordinates])
+        factor = images[:, :rank] @ inverse_root(moments[0], 1e-10)
+        level = (squares.sum() - np.square(factor).sum()) / (n - rank)
+        rest = away(basis, images[:, rank:] - factor @ (factor.T @ probes) - level * probes)
+        return cls(basis, factor, level, probes, rest, moments, squares.sum())
+
+    def times(self, other: "Sketch") -> Products:
+        overlap = self.basis.T @ other.basis
+        shared_rest = len(self.basis) - sum(overlap.shape) + np.square(overlap).sum()
+        total = np.square(self.factor.T @ other.factor).sum() + self.level * other.level * shared_rest
+        shared = min(self.probes.shape[1], other.probes.shape[1])
+        total += (self.probed_rest[:, :shared] * other.probed_rest[:, :shared]).sum() / shared
+        total += self._rest_times(other) + other._rest_times(self)
+        # Column lengths vary little and the correlations enter Saturn only as a small correction.
+        plain, scaled = ((self.moments @ overlap) * (overlap @ other.moments)).sum(axis=(1, 2))
+        return Products(total, scaled + (total - plain) * self._scaling(overlap) * other._scaling(overlap.T))
+
+    def _scaling(self, overlap: np.ndarray) -> float:
+        """Give the mean effect of unit-length columns on the part of A that the two bases do not share."""
+        shared = (self.moments * (overlap @ overlap.T)).sum(axis=(1, 2))
+        wholes = np.array([self.trace, len(self.basis)])
+        plain, scaled = np.maximum(wholes - shared, 0) + 1e-5 * wholes
+        return scaled / plain
+
+    def _rest_times(self, other: "Sketch") -> float:
+        """Give this sketch's level times the other's factor, and its E times both of the other's terms."""
+        known = other.factor @ (other.factor.T @ self.probes) + other.level * away(other.basis, self.probes)
+        left = np.square(other.factor).sum() - np.square(self.basis.T @ other.factor).sum()
+        return self.level * left + np.vdot(self.probed_rest, known) / self.probes.shape[1]
+
+    def noise(self) -> float:
+        """Give the standard error of a product with a matrix whose own product is 1."""
+        return float(np.sqrt(np.square(self.probed_rest).mean() / self.probes.shape[1]))
