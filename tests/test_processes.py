@@ -54,6 +54,16 @@ print(*{"umap", "numba", "matplotlib"} & set(sys.modules))
     assert run(script).strip() == ""
 
 
+def test_measures_of_plain_arrays_load_neither_scikit_learn_nor_pandas():
+    script = """
+import sys, numpy as np, skdreval
+X = np.random.default_rng(0).normal(size=(100, 5)) + 9 * np.arange(100)[:, None] // 50
+skdreval.metrics.evaluate(X, X[:, :2], ["saturn", "trustworthiness", "hdbscaness", "spearman"], n_neighbors=5)
+print(*{"sklearn", "pandas"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
 def test_compiled_code_is_kept_between_processes():
     script = """
 skdreval.ConsensusUMAPClusterer(4).fit(X)

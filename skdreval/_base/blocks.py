@@ -1,6 +1,7 @@
 """Cutting work into blocks of rows, and spreading the blocks over threads."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +10,14 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn import get_config
+import scipy.linalg  # noqa: F401  Its BLAS must be loaded before `_blas` looks for libraries.
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CACHE_BYTES = 2**21
+_DEFAULT_WORKING_MEGABYTES = 1024
 _FEWEST_ROWS = 16  # With fewer, reading the data costs more than the arithmetic.
 _BLOCKS_ALIVE = 8  # Two spaces and their temporaries.
 
@@ -29,7 +31,9 @@ def fork_safe_lock() -> Any:
 
 
 def working_bytes() -> int:
-    return int(get_config()["working_memory"] * 2**20)
+    """Give scikit-learn's `working_memory`, without the second that it takes to import it."""
+    sklearn = sys.modules.get("sklearn")
+    return int((sklearn.get_config()["working_memory"] if sklearn else _DEFAULT_WORKING_MEGABYTES) * 2**20)
 
 
 def row_blocks(rows: np.ndarray, n_columns: int, *, fewest: int = _FEWEST_ROWS) -> list[np.ndarray]:

@@ -1,17 +1,27 @@
-"""Checks of users' data and parameters, with errors that say what to do."""
+"""Checks of users' data and parameters, with errors that say what to do.
 
+Importing scikit-learn and pandas takes far longer than a small measure, so plain arrays need neither.
+"""
+
+import math
+import sys
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_array, check_random_state, check_scalar
-from sklearn.utils.validation import validate_data
 
 Matrix = Any  # A 2-D NumPy array or a SciPy CSR array.
+
+
+def is_frame(X: Any) -> bool:
+    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+
+
+def _has_index(X: Any) -> bool:
+    return is_frame(X) or ("pandas" in sys.modules and isinstance(X, sys.modules["pandas"].Series))
 
 
 def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
@@ -21,7 +31,7 @@ def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
         values = matrix.data if sparse.issparse(matrix) else matrix
         bad = ~np.isfinite(values)
         columns = np.unique(matrix.indices[bad]) if sparse.issparse(matrix) else np.flatnonzero(bad.any(axis=0))
-        names = [X.columns[i] for i in columns] if isinstance(X, pd.DataFrame) else columns.tolist()
+        names = [X.columns[i] for i in columns] if is_frame(X) else columns.tolist()
         raise ValueError(
             f"{name} has {bad.sum()} missing (NaN) or infinite values, in columns {listing(names)}. "
             "Fill them in first, for example with sklearn.impute.SimpleImputer in a Pipeline."
@@ -31,12 +41,14 @@ def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
 
 def as_numbers(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
     """As `check_matrix`, but let missing and infinite values pass."""
-    if isinstance(X, pd.DataFrame):
+    if is_frame(X):
         X = _numeric_frame(X, name)
-    elif np.ma.isMaskedArray(X):
+    elif type(X) is not np.ndarray and np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     matrix, floats = X, [np.float64, np.float32]
-    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in floats):  # Else only a delay.
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in floats):
+        from sklearn.utils import check_array
+
         matrix = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False, input_name=name)
     if matrix.shape[0] < min_rows:
         raise ValueError(f"{name} needs at least {min_rows} rows, but n_samples={matrix.shape[0]}.")
@@ -48,10 +60,12 @@ def as_numbers(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
 
 
 def is_finite(matrix: Matrix) -> bool:
-    return bool(np.isfinite(matrix.min()) and np.isfinite(matrix.max()))
+    return math.isfinite(matrix.min()) and math.isfinite(matrix.max())
 
 
-def _numeric_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+def _numeric_frame(frame: Any, name: str) -> Any:
+    import pandas as pd
+
     suspects = [i for i, dtype in enumerate(frame.dtypes) if not pd.api.types.is_numeric_dtype(dtype)]
     if not suspects:
         return frame
@@ -72,7 +86,9 @@ def _numeric_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 def check_new_rows(estimator: Any, X: Any) -> Matrix:
     """Check rows for a fitted estimator. Wrong column names come first, as they explain other faults."""
-    if isinstance(X, pd.DataFrame):
+    from sklearn.utils.validation import validate_data
+
+    if is_frame(X):
         validate_data(estimator, X, reset=False, skip_check_array=True)
         return check_matrix(X)
     return validate_data(estimator, check_matrix(X), reset=False, skip_check_array=True)
@@ -94,8 +110,7 @@ def check_embedding(X_embedded: Any, X: Any) -> np.ndarray:
 
 
 def check_same_index(X: Any, other: Any, name: str) -> None:
-    labelled = pd.DataFrame | pd.Series
-    if isinstance(X, labelled) and isinstance(other, labelled) and not X.index.equals(other.index):
+    if _has_index(X) and _has_index(other) and not X.index.equals(other.index):
         raise ValueError(
             f"X and {name} have different row indexes. Align them with {name}.loc[X.index], "
             f"or pass {name}.to_numpy() to pair the rows by position."
@@ -108,9 +123,11 @@ def check_varied(varied: bool) -> None:
 
 
 def check_count(value: Any, name: str, minimum: int = 1) -> int:
-    if isinstance(value, bool):
-        raise TypeError(f"{name} must be an instance of int, not bool.")
-    return int(check_scalar(value, name, Integral, min_val=minimum))
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an instance of int, not {type(value).__name__}.")
+    if int(value) < minimum:
+        raise ValueError(f"{name} == {value}, must be >= {minimum}.")
+    return int(value)
 
 
 def check_size(value: Any, name: str, minimum: int, maximum: int, n_rows: int) -> int:
@@ -128,14 +145,16 @@ def draw_seed(random_state: Any) -> int:
     """Give a master seed. None is fresh entropy, which leaves NumPy's global generator alone."""
     if random_state is None or isinstance(random_state, np.random.Generator):
         return int(np.random.default_rng(random_state).integers(2**31 - 1))
-    return (_seed_from_number if isinstance(random_state, Integral) else _seed_from)(random_state)
+    if isinstance(random_state, Integral):
+        return _seed_from_number(int(random_state))
+    from sklearn.utils import check_random_state
 
-
-def _seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-_seed_from_number = lru_cache(_seed_from)  # Seeding a RandomState costs as much as a small measure.
+@lru_cache  # Seeding a RandomState costs as much as a small measure.
+def _seed_from_number(number: int) -> int:
+    return int(np.random.RandomState(number).randint(2**31 - 1))
 
 
 def run_seed(master: int, run: int) -> int:
@@ -148,7 +167,9 @@ def plain_values(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def check_number(value: Any, name: str, low: float, high: float, *, open_low: bool = False) -> float:
-    number = float(check_scalar(value, name, Real))
+    if not isinstance(value, Real):
+        raise TypeError(f"{name} must be an instance of float, not {type(value).__name__}.")
+    number = float(value)
     if not (low <= number <= high) or (open_low and number == low):
         raise ValueError(f"{name} must lie in {'(' if open_low else '['}{low}, {high}], not {value!r}.")
     return number

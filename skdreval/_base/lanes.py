@@ -9,6 +9,7 @@ Shapes must be known at compile time, so they are passed as tuples whose *length
 number: see `constant`. Nothing here checks bounds.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -30,7 +31,7 @@ def constant(number: int) -> tuple[int, ...]:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """Allocate an array in which no vector straddles two cache lines."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + VECTOR_BYTES, np.uint8)
     start = -raw.ctypes.data % VECTOR_BYTES
     return raw[start : start + size].view(dtype).reshape(shape)

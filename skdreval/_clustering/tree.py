@@ -10,7 +10,7 @@ import heapq
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.neighbors import KDTree
+from scipy.spatial import KDTree
 
 from skdreval._base.jit import inlined, kernel
 from skdreval._base.lanes import constant, load, shortened, store
@@ -44,19 +44,32 @@ class Walk(NamedTuple):
 
 def build_tree(space: PointSpace) -> Tree:
     points, weights = space.points(space.data)
-    _, order, nodes, (low, high) = KDTree(points, leaf_size=_LEAF // 2).get_arrays()
-    sizes = nodes["idx_end"] - nodes["idx_start"]
-    filled = np.arange(_LEAF) < sizes[len(nodes) // 2 :, None]
+    order = KDTree(points, leafsize=_LEAF // 2, compact_nodes=False).indices  # Halved at medians, again and again.
+    counts = np.array([space.n])
+    while counts.max() > _LEAF:
+        counts = np.stack([counts // 2, counts - counts // 2], axis=1).ravel()
+    filled = np.arange(_LEAF) < counts[:, None]
     rows = np.full(filled.shape, -1)
     rows[filled] = order
     slots = np.empty(space.n, np.intp)
     slots[order] = np.flatnonzero(filled)
-    slot_weights = np.where(filled, weights[rows], np.inf)
-    levels = [slot_weights.min(axis=1)]
-    while len(levels[0]) > 1:
-        levels.insert(0, np.minimum(levels[0][::2], levels[0][1::2]))
-    coordinates = np.ascontiguousarray(points[rows].transpose(0, 2, 1))
-    return Tree(coordinates, slot_weights.ravel(), rows.ravel(), slots, low, high, np.concatenate(levels), sizes)
+
+    def by_node(reduce: np.ufunc, values: np.ndarray) -> np.ndarray:
+        levels = [reduce.reduceat(values[order], np.cumsum(counts) - counts)]
+        while len(levels[0]) > 1:
+            levels.insert(0, reduce(levels[0][::2], levels[0][1::2]))
+        return np.concatenate(levels)
+
+    return Tree(
+        np.ascontiguousarray(points[rows].transpose(0, 2, 1)),
+        np.where(filled, weights[rows], np.inf).ravel(),
+        rows.ravel(),
+        slots,
+        by_node(np.minimum, points),
+        by_node(np.maximum, points),
+        by_node(np.minimum, weights),
+        by_node(np.add, np.ones(space.n, np.intp)),
+    )
 
 
 @inlined

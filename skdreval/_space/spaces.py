@@ -11,7 +11,6 @@ from uuid import uuid4
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics import pairwise_distances
 
 from skdreval._base.blocks import map_threads, row_blocks
 from skdreval._base.checks import Matrix, check_choice, dense, is_finite
@@ -203,7 +202,7 @@ class PointSpace(_SquaredSpace):
     def _packed(self) -> tuple[np.ndarray, np.ndarray]:
         from skdreval._space.kernels import PANEL, pack
 
-        weights = np.pad(self.geometry.weights(self.data), (0, -self.n % PANEL))
+        weights = np.concatenate([self.geometry.weights(self.data), np.zeros(-self.n % PANEL)])
         return pack(self._mapped(self.data), self.scale), weights
 
     def keys_from(self, queries: Matrix) -> np.ndarray:
@@ -259,6 +258,8 @@ class LibrarySpace(Space):
         return (dense(self.data[start : start + size]) for start in range(0, self.n, size))
 
     def _raw_keys(self, queries: Matrix) -> np.ndarray:
+        from sklearn.metrics import pairwise_distances
+
         queries = dense(queries)
         if self.metric == "correlation":
             spaces = (PointSpace(chunk, self.metric) for chunk in self._dense_chunks())

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from skdreval._base.checks import check_choice
 from skdreval._base.optional import require
@@ -19,6 +18,9 @@ from skdreval.metrics._hdbscaness import LOWEST_INDEX, best_match
 from skdreval.metrics._rows import RowMeasure
 from skdreval.metrics._sampling import Estimate, Sizes, from_subsamples
 from skdreval.metrics._saturn import saturn
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _HUGE = float(np.finfo(np.float32).max)  # Stands for infinity, and can still be averaged.
 ROW_SIZES = Sizes(20_000, 2000, 200_000)
@@ -99,7 +101,7 @@ def check_measures(measures: str | Iterable[str]) -> list[str]:
     return names
 
 
-def list_measures() -> pd.DataFrame:
+def list_measures() -> "pd.DataFrame":
     """List the measures: which value is `best`, what each needs, and the rows up to which it is exact by default.
 
     Examples
@@ -107,6 +109,8 @@ def list_measures() -> pd.DataFrame:
     >>> list_measures().loc["davies_bouldin", "best"]
     'low'
     """
+    import pandas as pd
+
     rows = [
         (
             name,

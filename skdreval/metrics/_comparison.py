@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from skdreval._base import checks
 from skdreval._space.geometry import get_geometry
@@ -61,6 +60,8 @@ class Comparison:
 
 def encode_labels(y: Any, X: Any) -> np.ndarray:
     """Number the classes in their own order, with -1 for a missing label."""
+    import pandas as pd
+
     checks.check_same_index(X, y, "y")
     if np.ndim(y) == 2 and np.shape(y)[1] == 1:
         y = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else np.asarray(y)[:, 0]

@@ -22,7 +22,7 @@ def correlation(moments: np.ndarray, name: str) -> np.ndarray:
 
 def _moments(comparison: Comparison) -> tuple[RowMeasure, np.ndarray]:
     """Give each row's means of x, y, xy, xx and yy, for distances shifted so that variances do not cancel."""
-    from skdreval.metrics._moments import row_moments
+    from skdreval.metrics._moments import row_sums
 
     first = np.array([0])
     firsts = [space.distances(first)[0, 1:] for space in (comparison.original, comparison.embedded)]
@@ -30,7 +30,10 @@ def _moments(comparison: Comparison) -> tuple[RowMeasure, np.ndarray]:
     shifts = np.array([distances[len(distances) // 2] for distances in firsts]) * scales
 
     def compute(block: Block) -> np.ndarray:
-        return row_moments(block.distances(ORIGINAL), block.distances(EMBEDDED), block.rows, scales, shifts)
+        # Over all rows, counting each pair once and doubling it gives the same means.
+        half = block.all_rows_come
+        sides = map(block.earlier_distances if half else block.distances, (ORIGINAL, EMBEDDED))
+        return row_sums(*sides, block.rows, not half, scales, shifts) * ((1 + half) / (comparison.n - 1))
 
     return RowMeasure(lambda block: block.once("moments", lambda: compute(block))), shifts
 

@@ -2,10 +2,9 @@
 
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from skdreval.metrics._catalog import MEASURES, ROW_SIZES, check_measures
 from skdreval.metrics._comparison import Comparison
@@ -13,6 +12,9 @@ from skdreval.metrics._neighbor_measures import curve_weights, entry_counts
 from skdreval.metrics._options import Options
 from skdreval.metrics._rows import Block, RowMeasure, sampled_rows, scan
 from skdreval.metrics._sampling import Estimate, refined
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 DEFAULT_MEASURES = ("saturn", "trustworthiness", "continuity", "neighbors_kept", "spearman")
 DEFAULT_LABEL_MEASURES = ("neighborhood_hit", "silhouette")
@@ -192,7 +194,7 @@ def row_scores(
     return scores
 
 
-def neighbor_curves(X: Any, X_embedded: Any, **options: Any) -> pd.DataFrame:
+def neighbor_curves(X: Any, X_embedded: Any, **options: Any) -> "pd.DataFrame":
     """Give the Q_NX and R_NX curves (Lee and Verleysen, 2009), for each k from 1 to n_samples - 2.
 
     `q_nx` is the share of the k nearest neighbours that the embedding keeps. `r_nx` rescales it so
@@ -205,6 +207,8 @@ def neighbor_curves(X: Any, X_embedded: Any, **options: Any) -> pd.DataFrame:
     >>> neighbor_curves(X, X).loc[10].tolist()
     [1.0, 1.0]
     """
+    import pandas as pd
+
     comparison = Comparison.of(X, X_embedded, None, Options.of(options))
     rows = sampled_rows(comparison, ROW_SIZES.choose("neighbor_curves", comparison))
     counts = np.zeros(comparison.n - 1)

@@ -16,23 +16,24 @@ def _add(sums: Any, x: Any, y: Any) -> Any:
 
 
 @kernel
-def row_moments(a: Any, b: Any, own: Any, scales: Any, shifts: Any) -> np.ndarray:
-    """Give each row's means of x, y, xy, xx and yy but for its `own` column; x, y are `a`, `b` moved."""
+def row_sums(a: Any, b: Any, own: Any, and_later: bool, scales: Any, shifts: Any) -> np.ndarray:
+    """Give each row's sums of x, y, xy, xx and yy, where x and y are `a` and `b` scaled and shifted.
+
+    They cover the columns before its `own`, `and_later` those after it too.
+    """
     (m, n), lanes = a.shape, np.zeros(_WIDTH)
-    means, zero, whole = np.empty((m, 5)), load(lanes, 0, _ONE, _ONE), n - n % _WIDTH
+    sums, zero = np.empty((m, 5)), load(lanes, 0, _ONE, _ONE)
     (scale_a, scale_b), (shift_a, shift_b) = scales, shifts
     for i in range(m):
         wide, rest = (zero, zero, zero, zero, zero), (0.0, 0.0, 0.0, 0.0, 0.0)
-        skipped = own[i] - own[i] % _WIDTH
-        for j in range(0, whole, _WIDTH):
-            if j != skipped:
+        for first, last in (0, own[i]), (own[i] + 1 if and_later else n, n):
+            whole = last - (last - first) % _WIDTH
+            for j in range(first, whole, _WIDTH):
                 x, y = load(a, i * n + j, _ONE, _ONE), load(b, i * n + j, _ONE, _ONE)
                 wide = _add(wide, x * scale_a - shift_a, y * scale_b - shift_b)
-        for first, last in (skipped, min(skipped + _WIDTH, whole)), (whole, n):
-            for j in range(first, last):
-                if j != own[i]:
-                    rest = _add(rest, a[i, j] * scale_a - shift_a, b[i, j] * scale_b - shift_b)
+            for j in range(whole, last):
+                rest = _add(rest, a[i, j] * scale_a - shift_a, b[i, j] * scale_b - shift_b)
         for part in range(5):
             store(lanes, 0, wide[part])
-            means[i, part] = (lanes.sum() + rest[part]) / (n - 1)
-    return means
+            sums[i, part] = lanes.sum() + rest[part]
+    return sums

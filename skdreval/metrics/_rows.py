@@ -20,8 +20,8 @@ ORIGINAL, EMBEDDED = 0, 1
 class Block:
     """Some rows, and what is known of them in either space. Nothing is computed twice, or before it is needed."""
 
-    def __init__(self, spaces: list[Space], rows: np.ndarray) -> None:
-        self.spaces, self.rows = spaces, rows
+    def __init__(self, spaces: list[Space], rows: np.ndarray, *, all_rows_come: bool) -> None:
+        self.spaces, self.rows, self.all_rows_come = spaces, rows, all_rows_come
         self._known: dict[Hashable, np.ndarray] = {}
 
     def once(self, key: Hashable, compute: Callable[[], np.ndarray]) -> np.ndarray:
@@ -49,6 +49,12 @@ class Block:
             return distances
 
         return self.once(("distances", side), compute)
+
+    def earlier_distances(self, side: int) -> np.ndarray:
+        """Give the distances to the rows up to this block's last. A row's own may be anything."""
+        space, known = self.spaces[side], self._known.get(("keys", side))
+        keys = space.earlier_keys(self.rows) if known is None else np.maximum(known[:, : self.rows[-1] + 1], 0)
+        return np.ascontiguousarray(space.to_distances(keys))
 
     def neighbors(self, side: int, k: int) -> np.ndarray:
         tie_keys = self.keys(EMBEDDED) if side == ORIGINAL else None
@@ -83,5 +89,5 @@ def sampled_rows(comparison: Comparison, size: int) -> np.ndarray:
 def scan(comparison: Comparison, rows: np.ndarray, work: Callable[[Block], Any], *, original: bool) -> list[Any]:
     """Apply `work` to each block of `rows`. `original` says whether it will look at the data."""
     sides = [comparison.original.remembered() if original else comparison.original, comparison.embedded]
-    blocks = row_blocks(rows, comparison.n)
-    return map_threads(lambda part: work(Block(sides, part)), blocks)
+    blocks, whole = row_blocks(rows, comparison.n), np.array_equal(rows, np.arange(comparison.n))
+    return map_threads(lambda part: work(Block(sides, part, all_rows_come=whole)), blocks)
