@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skdreval._base import checks
 from skdreval._base.jobs import Jobs, Store
-from skdreval._clustering.clusterers import MOST_ROWS_WITH_MATRIX, check_clusterer
+from skdreval._base.parameters import check_choice, check_count, check_number, check_size
+from skdreval._clustering.clusterers import MOST_ROWS_WITH_MATRIX, WaryHDBSCAN, check_clusterer
 from skdreval._consensus.coassociation import NOISE_RULES, Coassociation, shares
 from skdreval._consensus.ensemble import Ensemble, Recipe, drawn_count, with_random_start
 from skdreval._consensus.verdict import Verdict, agreement, count_clusters, noise_frequency
@@ -56,7 +57,8 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         Clusters each layout; None is HDBSCAN. In a curved space it must accept distances.
     min_cluster_size : int, default=None
         For the default clusterer only. None is the square root of the rows, and at least 15
-        where a third of the rows allows.
+        where a third of the rows allows. With this and `min_samples` at None, a flat layout whose
+        clusters barely stand out from the whole is all noise; set either for plain HDBSCAN.
     min_samples : int, default=None
         For the default clusterer only; counts the row itself. None is `min_cluster_size`.
     n_clusters : int, default=None
@@ -254,7 +256,7 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         """
         check_is_fitted(self)
         total = len(self.run_labels_)
-        steps = np.geomspace(1, max(total // 2, 1), max(checks.check_count(n_steps, "n_steps", 2) - 1, 1))
+        steps = np.geomspace(1, max(total // 2, 1), max(check_count(n_steps, "n_steps", 2) - 1, 1))
         table = []
         for count in sorted({*steps.round().astype(int).tolist(), total}):
             starts = range(0, min(total // count, _SETTLING_REPEATS) * count, count)
@@ -268,8 +270,8 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         return "precomputed" if getattr(self.reducer, "metric", None) == "precomputed" else self.metric
 
     def _recipe(self, space: Space, store: Store) -> Recipe:
-        rows = checks.check_number(self.row_fraction, "row_fraction", 0, 1, open_low=True)
-        columns = checks.check_number(self.feature_fraction, "feature_fraction", 0, 1, open_low=True)
+        rows = check_number(self.row_fraction, "row_fraction", 0, 1, open_low=True)
+        columns = check_number(self.feature_fraction, "feature_fraction", 0, 1, open_low=True)
         n = drawn_count(space.n, rows)
         if n < _FEWEST_ROWS:
             raise ValueError(f"row_fraction={rows} leaves {n} rows in a run, but it needs {_FEWEST_ROWS}.")
@@ -282,18 +284,18 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
             raise ValueError("feature_fraction must be 1 with metric='precomputed', which has no features.")
         n_neighbors = min(_DEFAULT_NEIGHBORS, max(n // 2, 2))
         if self.n_neighbors is not None:
-            n_neighbors = checks.check_size(self.n_neighbors, "n_neighbors", 2, n, n)
+            n_neighbors = check_size(self.n_neighbors, "n_neighbors", 2, n, n)
         if self.reducer is not None and not hasattr(self.reducer, "fit_transform"):
             raise TypeError(f"reducer must be an estimator with fit_transform, not {self.reducer!r}.")
         geometry = geometry_of(self)
         n_components = 2 if geometry.curved else 3
         if self.n_components is not None:
-            n_components = checks.check_count(self.n_components, "n_components")
+            n_components = check_count(self.n_components, "n_components")
         if self.reducer is None:
             geometry.check_dimensions(n_components)
         n_runs, min_dist = (
-            checks.check_count(self.n_runs, "n_runs"),
-            checks.check_number(self.min_dist, "min_dist", 0, 1),
+            check_count(self.n_runs, "n_runs"),
+            check_number(self.min_dist, "min_dist", 0, 1),
         )
         reducer = None if self.reducer is None else with_random_start(unfitted_copy(self.reducer))
         seed = store.seed(self.random_state, space.identity)
@@ -303,18 +305,20 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         clusterer = self.clusterer
         if clusterer is None:
             size, samples = max(round(n**0.5), min(_SMALLEST_DEFAULT_CLUSTER, n // 3), 2), None
+            if self.min_cluster_size is None and self.min_samples is None and not GEOMETRIES[geometry].curved:
+                return WaryHDBSCAN(size)
             if self.min_cluster_size is not None:
-                size = checks.check_size(self.min_cluster_size, "min_cluster_size", 2, n, n)
+                size = check_size(self.min_cluster_size, "min_cluster_size", 2, n, n)
             if self.min_samples is not None:
-                samples = checks.check_size(self.min_samples, "min_samples", 1, n, n)
+                samples = check_size(self.min_samples, "min_samples", 1, n, n)
             clusterer = HDBSCAN(min_cluster_size=size, min_samples=samples, copy=True)
         check_clusterer(clusterer, GEOMETRIES[geometry], n)
         return clone(clusterer)
 
     def _check_cut(self, n: int) -> None:
-        checks.check_choice(self.noise, "noise", NOISE_RULES)
+        check_choice(self.noise, "noise", NOISE_RULES)
         if self.n_clusters is not None:
-            checks.check_size(self.n_clusters, "n_clusters", 1, n, n)
+            check_size(self.n_clusters, "n_clusters", 1, n, n)
 
     def _verdict(self, runs: slice) -> Verdict:
         geometry = GEOMETRIES[self.output_metric_]

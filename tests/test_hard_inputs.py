@@ -282,6 +282,16 @@ def test_one_small_blob_is_all_noise():
     assert model.predict_proba(X).shape == (60, 0)
 
 
+@pytest.mark.parametrize(("n", "d"), [(120, 6), (250, 8), (400, 20), (700, 12), (1200, 100)])
+@pytest.mark.parametrize("kind", ["normal", "laplace"])
+def test_a_larger_cloud_is_all_noise_too(n, d, kind):
+    X = getattr(np.random.default_rng(n), kind)(size=(n, d))
+    with pytest.warns(UserWarning, match="one cloud"):
+        assert consensus().fit(X).n_clusters_ == 0
+    X[::2, 0] += 6 * X.std()
+    assert adjusted_rand_score(np.arange(n) % 2, consensus().fit_predict(X)) > 0.85
+
+
 @pytest.mark.parametrize("metric", ["cosine", "correlation", "manhattan"])
 def test_input_metrics_equal_their_matrices(blobs, metric):
     X, y = blobs

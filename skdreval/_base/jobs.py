@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_memory
 from tqdm.auto import tqdm
 
 from skdreval._base.blocks import one_blas_thread
-from skdreval._base.checks import check_count, draw_seed
+from skdreval._base.parameters import check_count, draw_seed
 
 Result = TypeVar("Result")
 

@@ -57,11 +57,11 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, lanes.llvm)
 
 
-def _split(builder: Any, value: Any) -> list[Any]:
+def split_vectors(builder: Any, value: Any) -> list[Any]:
     return [builder.extract_value(value, i) for i in range(value.type.count)]
 
 
-def _join(builder: Any, lanes: Lanes, vectors: list[Any]) -> Any:
+def join_vectors(builder: Any, lanes: Lanes, vectors: list[Any]) -> Any:
     value = lanes.llvm(ir.Undefined)
     for i, vector in enumerate(vectors):
         value = builder.insert_value(value, vector, i)
@@ -70,7 +70,7 @@ def _join(builder: Any, lanes: Lanes, vectors: list[Any]) -> Any:
 
 def _broadcast(context: Any, builder: Any, kind: Any, value: Any, to: Lanes) -> list[Any]:
     if isinstance(kind, Lanes):
-        return _split(builder, value) * (to.rows // kind.rows)
+        return split_vectors(builder, value) * (to.rows // kind.rows)
     scalar = context.cast(builder, value, kind, to.dtype)
     first = builder.insert_element(to.vector(ir.Undefined), scalar, ir.IntType(32)(0))
     everywhere = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), to.vector.count)(None))
@@ -85,7 +85,7 @@ def _entrywise(emit: Callable[..., Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         result = signature.return_type
         operands = [_broadcast(context, builder, *p, result) for p in zip(signature.args, values, strict=True)]
-        return _join(builder, result, [emit(builder, *vectors) for vectors in zip(*operands, strict=True)])
+        return join_vectors(builder, result, [emit(builder, *vectors) for vectors in zip(*operands, strict=True)])
 
     return generate
 
@@ -161,9 +161,9 @@ def total(typing: Any, x: Any, start: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         sums = _broadcast(context, builder, start, values[1], row)
-        for i, vector in enumerate(_split(builder, values[0])):
+        for i, vector in enumerate(split_vectors(builder, values[0])):
             sums[i % x.vectors] = builder.fadd(sums[i % x.vectors], vector, flags=_FUSE)
-        return _join(builder, row, sums)
+        return join_vectors(builder, row, sums)
 
     return row(x, start), generate
 
@@ -174,8 +174,8 @@ def unstack(typing: Any, x: Any) -> Any:
     row = x.with_rows(1)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vectors = _split(builder, values[0])
-        rows = [_join(builder, row, vectors[i : i + x.vectors]) for i in range(0, len(vectors), x.vectors)]
+        vectors = split_vectors(builder, values[0])
+        rows = [join_vectors(builder, row, vectors[i : i + x.vectors]) for i in range(0, len(vectors), x.vectors)]
         return context.make_tuple(builder, signature.return_type, rows)
 
     return types.UniTuple(row, x.rows)(x), generate
@@ -186,45 +186,10 @@ def stack(typing: Any, rows: Any) -> Any:
     """Undo `unstack`."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vectors = [vector for row in _split(builder, values[0]) for vector in _split(builder, row)]
-        return _join(builder, signature.return_type, vectors)
+        vectors = [vector for row in split_vectors(builder, values[0]) for vector in split_vectors(builder, row)]
+        return join_vectors(builder, signature.return_type, vectors)
 
     return rows.dtype.with_rows(len(rows))(rows), generate
-
-
-def _picked(builder: Any, vectors: list[Any], entries: list[int]) -> Any:
-    """Pick `entries` from vectors laid end to end. LLVM shuffles two at a time."""
-    count, result = vectors[0].type.count, vectors[0]
-    kept = [entry % count for entry in entries]
-    for i, vector in enumerate(vectors[1:], 1):
-        mask = [
-            count + entry % count if entry // count == i else k for entry, k in zip(entries, kept, strict=True)
-        ]
-        result = builder.shuffle_vector(result, vector, ir.VectorType(ir.IntType(32), count)(mask))
-        kept = list(range(count))
-    return result
-
-
-def _regrouping(*, inverse: bool) -> Any:
-    def choose(typing: Any, x: Any, group: Any) -> Any:
-        count = x.vector.count
-        order = np.arange(x.llvm.count * count).reshape(-1, len(group), x.vectors * count).swapaxes(1, 2).ravel()
-
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            vectors, results = _split(builder, values[0]), []
-            for entries in (np.argsort(order) if inverse else order).reshape(-1, count):
-                used, which = np.unique(entries // count, return_inverse=True)
-                sources = [vectors[i] for i in used]
-                results.append(_picked(builder, sources, (which * count + entries % count).tolist()))
-            return _join(builder, x, results)
-
-        return x(x, group), generate
-
-    return intrinsic(choose)
-
-
-# Within each `group` of rows, bring the entries of a lane side by side, as they are to be stored; and undo that.
-interleave, deinterleave = _regrouping(inverse=False), _regrouping(inverse=True)
 
 
 def _addresses(context: Any, builder: Any, signature: Any, values: Any, lanes: Lanes) -> list[Any]:
@@ -242,7 +207,7 @@ def load(typing: Any, array: Any, offset: Any, rows: Any, vectors: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         addresses = _addresses(context, builder, signature, values, lanes)
-        return _join(builder, lanes, [builder.load(address, align=4) for address in addresses])
+        return join_vectors(builder, lanes, [builder.load(address, align=4) for address in addresses])
 
     return lanes(array, offset, rows, vectors), generate
 
@@ -253,7 +218,7 @@ def store(typing: Any, array: Any, offset: Any, x: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         addresses = _addresses(context, builder, signature, values, x)
-        for vector, address in zip(_split(builder, values[2]), addresses, strict=True):
+        for vector, address in zip(split_vectors(builder, values[2]), addresses, strict=True):
             builder.store(vector, address, align=4)
 
     return types.void(array, offset, x), generate
@@ -272,20 +237,3 @@ def prefetch(typing: Any, array: Any, offset: Any, rows: Any, vectors: Any) -> A
             builder.call(function, [builder.bitcast(address, pointer), i32(0), i32(3), i32(1)])
 
     return types.void(array, offset, rows, vectors), generate
-
-
-@intrinsic
-def copy_entries(typing: Any, array: Any, source: Any, target: Any, count: Any) -> Any:
-    """Copy a few entries between flat offsets in one store. Up to the next power of two must be within bounds."""
-    width = 1 << (len(count) - 1).bit_length()
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        data = context.make_array(array)(context, builder, values[0]).data
-        pointer = ir.VectorType(data.type.pointee, width).as_pointer()
-        places = [builder.bitcast(builder.gep(data, [offset]), pointer) for offset in values[1:3]]
-        mask = ir.VectorType(ir.IntType(1), width)([i < len(count) for i in range(width)])
-        builder.store(
-            builder.select(mask, *(builder.load(place, align=4) for place in places)), places[1], align=4
-        )
-
-    return types.void(array, types.intp, types.intp, count), generate

@@ -6,15 +6,15 @@ labels. All else is fitted as it is, in a curved space on the matrix of distance
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import cluster
 from sklearn.base import clone
 
-from skdreval._base.checks import check_count
+from skdreval._base.parameters import check_count
 from skdreval._clustering.hdbscan import labels_from_walk
-from skdreval._clustering.tree import build_tree, core_keys, dbscan_labels, prim_walk
+from skdreval._clustering.tree import Walk, build_tree, core_keys, dbscan_labels, prim_walk
 from skdreval._space.geometry import Geometry
 from skdreval._space.kernels import level
 from skdreval._space.spaces import PointSpace
@@ -22,6 +22,17 @@ from skdreval._space.spaces import PointSpace
 MOST_ROWS_WITH_MATRIX = 20_000
 _SPEED_OPTIONS = {"algorithm", "leaf_size", "n_jobs", "copy", "memory", "core_dist_n_jobs"}
 _EXTRA_OUTPUTS = {"store_centers", "gen_min_span_tree", "prediction_data", "branch_detection_data"}
+
+
+class WaryHDBSCAN(NamedTuple):
+    """HDBSCAN that finds nothing where clusters part only just before they dissolve.
+
+    HDBSCAN never picks the whole as its one cluster, and so it takes the faintest lumps in the layout of a
+    shapeless cloud. In flat layouts those have under 5% of the whole's stability; real groups had 9% or more.
+    """
+
+    min_cluster_size: int
+    least_mass: float = 0.05
 
 
 def check_clusterer(clusterer: Any, geometry: Geometry, n_rows: int) -> None:
@@ -65,6 +76,9 @@ def check_clusterer(clusterer: Any, geometry: Geometry, n_rows: int) -> None:
 
 def cluster_points(clusterer: Any, space: PointSpace, seed: int) -> np.ndarray:
     """Give labels from 0 without gaps, and -1 for noise."""
+    if isinstance(clusterer, WaryHDBSCAN):
+        size = clusterer.min_cluster_size
+        return labels_from_walk(_density_walk(space, size), space, size, least_mass=clusterer.least_mass)
     fast = _fast_path(clusterer, space.geometry)
     labels = fast(clusterer, space) if fast else _fit(clusterer, space, seed)
     clustered = labels >= 0
@@ -121,15 +135,17 @@ def _key(space: PointSpace, distance: float) -> float:
     return keys[0]
 
 
+def _density_walk(space: PointSpace, min_samples: int) -> Walk:
+    tree = build_tree(space)
+    cores = core_keys(tree, min(min_samples, space.n))
+    return prim_walk(tree, cores, cores, np.inf)
+
+
 def _hdbscan(model: Any, space: PointSpace) -> np.ndarray:
     # The hdbscan package does not count the row itself.
     min_samples = (model.min_samples or model.min_cluster_size) + _is_hdbscan_package(model)
-    tree = build_tree(space)
-    cores = core_keys(tree, min(min_samples, space.n))
     leaves = model.cluster_selection_method == "leaf"
-    return labels_from_walk(
-        prim_walk(tree, cores, cores, np.inf), space, int(model.min_cluster_size), leaves=leaves
-    )
+    return labels_from_walk(_density_walk(space, min_samples), space, int(model.min_cluster_size), leaves=leaves)
 
 
 def _dbscan(model: Any, space: PointSpace) -> np.ndarray:

@@ -27,12 +27,15 @@ def hdbscan_at_sizes(space: Space, sizes: Sequence[int]) -> list[np.ndarray]:
     return [labels_from_walk(walk, space, size) for walk, size in zip(walks, sizes, strict=True)]
 
 
-def labels_from_walk(walk: Walk, space: Space, min_cluster_size: int, *, leaves: bool = False) -> np.ndarray:
+def labels_from_walk(
+    walk: Walk, space: Space, min_cluster_size: int, *, leaves: bool = False, least_mass: float = 0.0
+) -> np.ndarray:
+    """All rows are noise if the clusters' stabilities sum to less than `least_mass` times that of the whole."""
     rows = walk.order[1:]
     # Many steps cost the same. Sorting as scikit-learn does settles those ties as it does.
     rows = rows[np.argsort(walk.reach[rows])]
     distances = space.to_distances(walk.reach[rows])
-    return _select_clusters(walk.source[rows], rows, distances, min_cluster_size, leaves)
+    return _select_clusters(walk.source[rows], rows, distances, min_cluster_size, leaves, least_mass)
 
 
 def _walks_without_tree(space: Space, sizes: Sequence[int]) -> list[Walk]:
@@ -95,7 +98,9 @@ def _find(parents: np.ndarray, node: int) -> int:
 
 
 @kernel
-def _select_clusters(a: Any, b: Any, distances: Any, min_cluster_size: int, leaves: bool) -> np.ndarray:
+def _select_clusters(
+    a: Any, b: Any, distances: Any, min_cluster_size: int, leaves: bool, least_mass: float
+) -> np.ndarray:
     """Turn sorted spanning-tree edges into labels, by excess of mass or by leaves."""
     n = len(a) + 1
     roots, sizes, children = np.arange(2 * n - 1), np.ones(2 * n - 1, np.intp), np.empty((n - 1, 2), np.intp)
@@ -124,7 +129,7 @@ def _select_clusters(a: Any, b: Any, distances: Any, min_cluster_size: int, leav
         below[parent[cluster]] += stability[cluster] if chosen[cluster] else below[cluster]
         has_parts[parent[cluster]] = True
     label_of, label = np.full(count, -1), 0
-    for cluster in range(1, count):
+    for cluster in range(1, 1 if below[0] < least_mass * stability[0] else count):
         label_of[cluster] = label_of[parent[cluster]]
         if label_of[cluster] < 0 and chosen[cluster]:
             label_of[cluster], label = label, label + 1

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.manifold import TSNE
 
-from skdreval._base.checks import run_seed
 from skdreval._base.jobs import Jobs, Store, stop_if_abandoned
+from skdreval._base.parameters import run_seed
 from skdreval._clustering.clusterers import cluster_points
 from skdreval._consensus.coassociation import ABSENT
 from skdreval._layout.graph import curve_parameters, find_neighbors, first_copies, fuzzy_graph

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from skdreval._base.checks import check_count, check_matrix, check_number, dense, draw_seed
+from skdreval._base.checks import check_matrix, dense
+from skdreval._base.parameters import check_count, check_number, draw_seed
 
 TINY = 1e-12
 # The factors so far, and a loss that should fall. A step that did not work the loss out gives None.

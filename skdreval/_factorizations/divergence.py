@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._base.checks import check_number
+from skdreval._base.parameters import check_number
 from skdreval._factorizations.base import TINY, Factorization, Steps
 
 _SMALLEST = np.finfo(np.float64).eps  # An entry at 0 could never grow again.

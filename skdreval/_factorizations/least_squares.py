@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._base.checks import check_number
 from skdreval._base.jit import inlined, kernel
+from skdreval._base.parameters import check_number
 from skdreval._factorizations.base import TINY, Factorization, Steps, squared_error
 
 

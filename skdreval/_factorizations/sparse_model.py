@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import entr, softmax
 
-from skdreval._base.checks import check_count
+from skdreval._base.parameters import check_count
 from skdreval._factorizations.base import TINY, Factorization, Steps
 
 

@@ -15,17 +15,9 @@ import numpy as np
 from scipy import sparse
 
 from skdreval._base.jit import inlined
-from skdreval._base.lanes import (
-    aligned_zeros,
-    constant,
-    copy_entries,
-    deinterleave,
-    interleave,
-    load,
-    prefetch,
-    store,
-)
+from skdreval._base.lanes import aligned_zeros, constant, load, prefetch, store
 from skdreval._layout.gradients import lift
+from skdreval._layout.interleaving import copy_entries, deinterleave, interleave
 
 LANES_PER_VECTOR = 16
 _MOST_ROWS = 1200

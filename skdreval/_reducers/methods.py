@@ -7,8 +7,12 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from skdreval._base.checks import check_choice
+import numpy as np
+from scipy import sparse
+
+from skdreval._base.checks import Matrix
 from skdreval._base.optional import require
+from skdreval._base.parameters import check_choice
 
 
 class Shape(NamedTuple):
@@ -17,7 +21,7 @@ class Shape(NamedTuple):
     n: int  # rows
     d: int  # columns
     k: int  # components
-    variance: float  # The columns' mean.
+    data: Matrix
 
 
 class Method(NamedTuple):
@@ -70,6 +74,14 @@ def _kernel_pca(kernel: str, **rest: Any) -> Method:
     return _linear("KernelPCA", settings={"kernel": kernel}, **rest)
 
 
+def _rbf_width(shape: Shape) -> dict[str, float]:
+    """On widely spread data the default width makes the kernel the identity."""
+    X = shape.data
+    squares = X.data @ X.data if sparse.issparse(X) else np.einsum("ij,ij", X, X, dtype=np.float64)
+    variance = float(squares / (shape.n * shape.d) - np.square(X.mean(axis=0, dtype=np.float64)).mean())
+    return {"gamma": 1 / (shape.d * variance)} if variance > 6 else {}
+
+
 def _manifold(name: str, **rest: Any) -> Method:
     rest = {"most_components": lambda s: s.n - 2, "ceilings": lambda s: {"n_neighbors": s.n - 1}} | rest
     return Method(f"sklearn.manifold:{name}", **rest)
@@ -102,10 +114,7 @@ METHODS = {
     "kpca_linear": _kernel_pca("linear"),
     "kpca_cosine": _kernel_pca("cosine", shift_free=False),
     "kpca_poly": _kernel_pca("poly", shift_free=False),
-    # On widely spread data the default width makes the kernel the identity.
-    "kpca_rbf": _kernel_pca(
-        "rbf", fallbacks=lambda s: {"gamma": 1 / (s.d * s.variance)} if s.variance > 6 else {}
-    ),
+    "kpca_rbf": _kernel_pca("rbf", fallbacks=_rbf_width),
     "isomap": _manifold("Isomap", most_rows=_SQUARE_ROWS, random=False),
     "lle": _manifold("LocallyLinearEmbedding", most_components=lambda s: min(s.n - 2, s.d), random=False),
     "spectral": _manifold("SpectralEmbedding", most_rows=_SQUARE_ROWS, random=False, transforms=False),

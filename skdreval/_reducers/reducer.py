@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skdreval._base import checks
 from skdreval._base.blocks import working_bytes
+from skdreval._base.parameters import check_count, draw_seed, plain_values
 from skdreval._reducers.conditioning import check_single_precision, condition, fit_conditioning
 from skdreval._reducers.fresh import construct, fit_copy
 from skdreval._reducers.methods import METHODS, Method, Shape, method_name
@@ -94,7 +95,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed `X`. `y` is ignored."""
-        method, k = self._method(), checks.check_count(self.n_components, "n_components")
+        method, k = self._method(), check_count(self.n_components, "n_components")
         data = checks.check_matrix(X, min_rows=method.fewest_rows)
         checks.check_varied(data_space(data, "euclidean").is_varied)
         rows = self._prepared(data)
@@ -129,6 +130,11 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         placement = Placement.find(data_space(self._data, self._placing_metric()), rows)
         return placement.locate(self.embedding_, get_geometry(getattr(self, "output_metric", "euclidean")))
 
+    @property
+    def is_random(self) -> bool:
+        """Whether the seed may matter. A parameter of the method's own can make any method random."""
+        return self._method().random or bool(self._given)
+
     def _method(self) -> Method:
         return METHODS[method_name(self.name)]
 
@@ -143,16 +149,11 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _settings(self, method: Method, data: checks.Matrix, k: int) -> tuple[dict[str, Any], dict[str, Any]]:
         """Give the settings for the library, and those of them that were adapted to the data."""
         n, d = data.shape
-        variance = (
-            (data * data).mean() - np.square(data.mean(axis=0)).mean()
-            if sparse.issparse(data)
-            else data.var(axis=0).mean()
-        )
-        shape, defaults = Shape(n, d, k, float(variance)), self._defaults()
-        given = checks.plain_values({name: getattr(self, name) for name in self._given})
+        shape = Shape(n, d, k, data)
+        given = plain_values({name: getattr(self, name) for name in self._given})
         adapted = {name: value for name, value in method.fallbacks(shape).items() if name not in given}
         for name, most in method.ceilings(shape).items():
-            if name not in given and defaults[name] is not None and defaults[name] > most:
+            if name not in given and (self._defaults()[name] or 0) > most:
                 adapted[name] = most
         components = max(min(k, method.most_components(shape)), method.fewest_components)
         adapted |= {} if components == k else {"n_components": components}
@@ -178,7 +179,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return data.toarray()
 
     def _fit_method(self, method: Method, settings: dict[str, Any], adapted: dict[str, Any], rows: Any) -> Any:
-        seed = checks.draw_seed(self.random_state)
+        seed = draw_seed(self.random_state)
         while True:
             try:
                 return fit_copy(construct(method.load(), settings), rows, seed)

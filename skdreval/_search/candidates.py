@@ -9,8 +9,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from skdreval._base.checks import Matrix, check_count, check_number, check_size, listing, plain_values, run_seed
+from skdreval._base.checks import Matrix, listing
 from skdreval._base.jobs import Jobs
+from skdreval._base.parameters import check_count, check_number, check_size, plain_values, run_seed
 from skdreval._layout.graph import curve_parameters, find_neighbors, fuzzy_graph
 from skdreval._layout.runs import Plan, make_plan, run_blocks
 from skdreval._layout.start import MOST_ROWS_WITH_FIXED_SIGNS

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skdreval._base import checks
 from skdreval._base.jobs import Jobs
+from skdreval._base.parameters import check_count, draw_seed
 from skdreval._reducers.conditioning import check_single_precision
 from skdreval._reducers.fresh import fit_copy, geometry_of
 from skdreval._search.candidates import SHARED_METRICS, Layouts, lay_out_all, make_umap
@@ -99,7 +100,7 @@ class UMAPSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         data = checks.check_matrix(X, min_rows=3).copy()
         checks.check_varied(data_space(data, "euclidean").is_varied)
         check_single_precision(data, "umap-learn")
-        n_seeds, seed = checks.check_count(self.n_seeds, "n_seeds"), checks.draw_seed(self.random_state)
+        n_seeds, seed = check_count(self.n_seeds, "n_seeds"), draw_seed(self.random_state)
         scorers, jobs = make_scorers(self.scoring, X, y), Jobs(self.n_jobs, self.verbose)
         if names := known_names(scorers):
             self._deciding(names)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._base.checks import check_choice
+from skdreval._base.parameters import check_choice
 
 
 class Geometry:

@@ -38,6 +38,19 @@ def level(keys: np.ndarray) -> None:
         keys[i] = rest[0]
 
 
+def scaled_roots(keys: np.ndarray, factor: float) -> np.ndarray:
+    """Give `np.sqrt(keys) * factor`. NumPy's own loop uses narrow vectors, and takes longer than the keys did."""
+    roots = np.empty(keys.shape)
+    _scaled_roots(keys.ravel(), factor, roots.ravel())
+    return roots
+
+
+@kernel
+def _scaled_roots(keys: np.ndarray, factor: float, roots: np.ndarray) -> None:
+    for i in range(len(keys)):
+        roots[i] = np.sqrt(keys[i]) * factor
+
+
 def dense_keys(
     queries: np.ndarray, query_weights: np.ndarray, panels: np.ndarray, weights: np.ndarray, n: int
 ) -> np.ndarray:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from skdreval._base.blocks import map_threads, row_blocks
 from skdreval._base.checks import Matrix
-from skdreval._base.memo import fingerprint
 from skdreval._space.geometry import Geometry
 from skdreval._space.spaces import Space
 
@@ -81,7 +81,7 @@ class Placement(NamedTuple):
 
     @classmethod
     def find(cls, space: Space, queries: Matrix) -> "Placement":
-        if queries.shape == space.data.shape and fingerprint(queries) == fingerprint(space.data):
+        if _are_equal(queries, space.data):
             return cls(np.arange(space.n)[:, None], np.ones((space.n, 1)))  # Only saves the search.
         indices, distances = nearest_to(space, queries, min(_PLACING_NEIGHBORS, space.n))
         with np.errstate(invalid="ignore"):
@@ -108,6 +108,10 @@ class Placement(NamedTuple):
         centres[alone] = points[alone, 0]
         centres[~prior.any(axis=1)] = np.nan
         return centres.astype(embedding.dtype)
+
+
+def _are_equal(a: Matrix, b: Matrix) -> bool:
+    return a.shape == b.shape and sparse.issparse(a) == sparse.issparse(b) and not (a != b).max()
 
 
 def _normalized(weights: np.ndarray) -> np.ndarray:

@@ -13,8 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from skdreval._base.blocks import map_threads, row_blocks
-from skdreval._base.checks import Matrix, check_choice, dense, is_finite
+from skdreval._base.checks import Matrix, dense, is_finite
 from skdreval._base.memo import fingerprint, remember
+from skdreval._base.parameters import check_choice
 from skdreval._space.geometry import FLAT, Geometry
 
 Metric = str | Callable[..., float]
@@ -172,13 +173,13 @@ class _SquaredSpace(Space):
         return unit_scale(max(self.data.max(), -self.data.min()))
 
     def to_distances(self, keys: np.ndarray) -> np.ndarray:
+        from skdreval._space.kernels import scaled_roots
+
         if self._is_angular:
             return keys / 2
         if self.metric == "sqeuclidean":
             return keys / self.scale**2
-        distances = self.geometry.key_to_distance(keys)
-        distances *= 1 / self.scale
-        return distances
+        return self.geometry.key_to_distance(keys) if self.geometry.curved else scaled_roots(keys, 1 / self.scale)
 
 
 class PointSpace(_SquaredSpace):

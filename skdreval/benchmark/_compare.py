@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skdreval._base.checks import check_count, check_number, run_seed
 from skdreval._base.jobs import Jobs, Store
+from skdreval._base.parameters import check_count, check_number, run_seed
 from skdreval._reducers.fresh import geometry_of
-from skdreval._reducers.methods import METHODS
 from skdreval._reducers.reducer import Reducer
 from skdreval.benchmark import _inputs
 from skdreval.benchmark._result import ComparisonResult
@@ -134,8 +133,4 @@ def compare_reducers(
 
 
 def _is_random(estimator: Any) -> bool:
-    return (
-        not isinstance(estimator, Reducer)
-        or METHODS[estimator.name].random
-        or len(estimator.get_params(False)) > 3
-    )
+    return not isinstance(estimator, Reducer) or estimator.is_random

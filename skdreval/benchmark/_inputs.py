@@ -12,6 +12,7 @@ from sklearn import cluster
 from skdreval._base import checks
 from skdreval._base.memo import fingerprint
 from skdreval._base.optional import install_line, require
+from skdreval._base.parameters import check_choice, check_count
 from skdreval._reducers.fresh import steps_of, unfitted_copy
 from skdreval._reducers.methods import METHODS, list_methods, method_name
 from skdreval._reducers.reducer import Reducer, make_reducer
@@ -113,7 +114,7 @@ def check_sizes(n_components: Any) -> list[int | None]:
         return [None]
     if not (sizes := _listed(n_components)):
         raise ValueError("n_components is empty.")
-    return list(dict.fromkeys(checks.check_count(size, "n_components") for size in sizes))
+    return list(dict.fromkeys(check_count(size, "n_components") for size in sizes))
 
 
 def choose_measures(measures: Any, data_sets: list[DataSet]) -> list[str] | None:
@@ -141,7 +142,7 @@ def check_clusterers(clusterers: Any, data_sets: list[DataSet]) -> dict[str, Any
         clusterers = {c if isinstance(c, str) else type(c).__name__: c for c in _listed(clusterers)}
     for clusterer in clusterers.values() or [None]:
         if not hasattr(clusterer, "fit_predict"):
-            checks.check_choice(clusterer, "clusterers", CLUSTERERS)
+            check_choice(clusterer, "clusterers", CLUSTERERS)
             CLUSTERERS[clusterer](2, 0)
     return dict(clusterers)
 

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
-from skdreval._base.checks import check_count, check_matrix, draw_seed, run_seed
+from skdreval._base.checks import check_matrix
 from skdreval._base.jobs import Jobs
+from skdreval._base.parameters import check_count, draw_seed, run_seed
 from skdreval._reducers.fresh import fit_fresh, geometry_of, unfitted_copy
 from skdreval._reducers.reducer import make_reducer
 from skdreval._search.search import UMAPSearch

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from skdreval._base import checks
+from skdreval._base.parameters import check_size, draw_seed
 from skdreval._space.geometry import get_geometry
 from skdreval._space.spaces import CheckedData, Space, embedding_space
 from skdreval.metrics._options import Options
@@ -29,7 +30,7 @@ class Comparison:
         embedded = embedding_space(checks.check_embedding(X_embedded, X), get_geometry(options.output_metric))
         checks.check_varied(original.is_varied)
         labels = None if y is None else encode_labels(y, X)
-        return cls(original, embedded, labels, options, checks.draw_seed(options.random_state))
+        return cls(original, embedded, labels, options, draw_seed(options.random_state))
 
     def take(self, rows: np.ndarray) -> "Comparison":
         labels = None if self.labels is None else self.labels[rows]
@@ -47,7 +48,7 @@ class Comparison:
     def n_neighbors(self, most: int) -> int:
         if self.options.n_neighbors is None:
             return max(1, min(_DEFAULT_NEIGHBORS, self.n // 4))
-        return checks.check_size(self.options.n_neighbors, "n_neighbors", 1, most, self.n)
+        return check_size(self.options.n_neighbors, "n_neighbors", 1, most, self.n)
 
     def labelled(self) -> "Comparison":
         """Leave out the rows without a label."""

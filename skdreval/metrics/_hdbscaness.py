@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._base.checks import check_size
 from skdreval._base.memo import remember
+from skdreval._base.parameters import check_size
 from skdreval.metrics._comparison import Comparison
 
 LOWEST_INDEX = -0.5  # No adjusted Rand index is lower.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, TypedDict
 
-from skdreval._base.checks import check_choice, check_count, draw_seed
+from skdreval._base.parameters import check_choice, check_count, draw_seed
 from skdreval._space.geometry import get_geometry
 from skdreval._space.spaces import Metric, check_metric
 

@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skdreval._base.checks import as_numbers, check_choice, check_same_index, dense
+from skdreval._base.checks import as_numbers, check_same_index, dense
 from skdreval._base.optional import require
+from skdreval._base.parameters import check_choice
 from skdreval._reducers.dissect import dissect
 from skdreval._reducers.fresh import geometry_of
 from skdreval._space.geometry import get_geometry

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skdreval._base.checks import check_count
+from skdreval._base.parameters import check_count
 from skdreval._reducers.dissect import dissect
 from skdreval.metrics import neighbor_curves
 from skdreval.metrics._comparison import Comparison

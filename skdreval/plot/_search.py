@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skdreval._base.checks import check_choice
 from skdreval._base.optional import require
+from skdreval._base.parameters import check_choice
 from skdreval._search.results import tied_with_best
 from skdreval.plot._base import COLORS, Display, heat_map
 
