@@ -19,10 +19,12 @@ from skdreval._clustering.clusterers import MOST_ROWS_WITH_MATRIX, WaryHDBSCAN, 
 from skdreval._consensus.coassociation import NOISE_RULES, Coassociation, shares
 from skdreval._consensus.ensemble import Ensemble, Recipe, drawn_count, with_random_start
 from skdreval._consensus.verdict import Verdict, agreement, count_clusters, noise_frequency
+from skdreval._layout.runs import MOST_DIMENSIONS, check_room_for_runs
 from skdreval._reducers.fresh import geometry_of, unfitted_copy
 from skdreval._space.geometry import GEOMETRIES
 from skdreval._space.neighbors import Placement
-from skdreval._space.spaces import Space, data_space
+from skdreval._space.space import Space
+from skdreval._space.spaces import data_space
 
 _FEWEST_ROWS = 3
 _SETTLING_REPEATS = 6
@@ -293,10 +295,16 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
             n_components = check_count(self.n_components, "n_components")
         if self.reducer is None:
             geometry.check_dimensions(n_components)
+            if n_components > MOST_DIMENSIONS:
+                raise ValueError(
+                    f"n_components={n_components} is too large; the limit is {MOST_DIMENSIONS}. "
+                    "reducer=umap.UMAP(...) takes any number."
+                )
         n_runs, min_dist = (
             check_count(self.n_runs, "n_runs"),
             check_number(self.min_dist, "min_dist", 0, 1),
         )
+        check_room_for_runs(n_runs, space.n, n_components, "n_runs")
         reducer = None if self.reducer is None else with_random_start(unfitted_copy(self.reducer))
         seed = store.seed(self.random_state, space.identity)
         return Recipe(n_runs, n_neighbors, min_dist, n_components, geometry.name, reducer, rows, columns, seed)

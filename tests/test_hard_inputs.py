@@ -311,6 +311,20 @@ def test_input_metrics_equal_their_matrices(blobs, metric):
         evaluate(X, X, metric="pearson")
 
 
+def test_what_could_never_fit_the_memory_is_refused():
+    X = np.random.default_rng(0).random((10**6, 2))
+    for call in (
+        lambda: ConsensusUMAPClusterer(10**9).fit(X[:1000]),
+        lambda: consensus(n_neighbors=500_000).fit(X),
+        lambda: UMAPSearch({}, n_seeds=10**9).fit(X[:1000]),
+        lambda: evaluate(X.reshape(4, -1), X[:4], metric="mahalanobis"),
+    ):
+        with pytest.raises(ValueError, match="GB; the limit is this machine's"):
+            call()
+    with pytest.raises(ValueError, match="n_components=500 is too large"):
+        consensus(n_components=500).fit(X)
+
+
 def test_too_large_is_refused_at_once(blobs):
     model = consensus().fit(blobs[0])
     model.run_labels_ = np.zeros((2, 10**6), np.int32)

@@ -1,6 +1,7 @@
 """Each measure's value against ZADU, scikit-learn or a direct formula."""
 
 import importlib
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -63,6 +64,16 @@ def test_trustworthiness_equals_scikit_learn(n, metric, seed):
     X, Y, k = rng.normal(size=(n, 40)), rng.normal(size=(n, 2)), int(rng.integers(1, (n + 1) // 2))
     found = metrics.trustworthiness_score(X, Y, n_neighbors=k, metric=metric)
     assert found == pytest.approx(trustworthiness(X, Y, n_neighbors=k, metric=metric), abs=1e-12)
+
+
+@given(st.integers(5, 60), seeds)
+def test_sorting_and_counting_give_the_same_ranks_among_ties(n, seed):
+    rng = np.random.default_rng(seed)
+    X, Y = (np.vstack([np.full(d, 5), rng.integers(3, size=(n, d))]) for d in (3, 2))
+    names, k = ["trustworthiness", "continuity", "mrre_false", "mrre_missing"], int(rng.integers(1, n // 2))
+    counted = evaluate(X, Y, names, n_neighbors=k)
+    with mock.patch("skdreval.metrics._rows._MOST_COUNTED_RANKS", 0):
+        assert evaluate(X, Y, names, n_neighbors=k) == counted
 
 
 def direct_ranks(DX, DY):

@@ -29,6 +29,17 @@ def test_metrics_equal_scikit_learn(metric, form):
     np.testing.assert_allclose(all_distances(data_space(form(X), metric)), expected, atol=1e-9)
 
 
+@given(st.sampled_from(["correlation", "cosine", "manhattan", "jaccard", "dice"]), seeds)
+def test_sparse_rows_that_are_empty_full_constant_or_copies(metric, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(20, 12)) * (rng.random((20, 12)) < rng.random((20, 1)))
+    X[0], X[1], X[2], X[3], X[4] = 0, 0, 7, 1e6 + rng.normal(size=12), X[5]
+    ours, expected = data_space(sparse.csr_array(X), metric), data_space(X, metric)
+    np.testing.assert_allclose(all_distances(ours), all_distances(expected), atol=1e-9, rtol=1e-9)
+    np.testing.assert_array_equal(ours.keys_from(X[:6]), ours.keys(np.arange(6)))
+    assert all_distances(ours)[4, 5] == 0
+
+
 @given(st.integers(1, 40), st.integers(1, 9), seeds)
 def test_every_shape_of_block(n, d, seed):
     rng = np.random.default_rng(seed)

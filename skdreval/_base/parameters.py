@@ -61,6 +61,15 @@ def check_number(value: Any, name: str, low: float, high: float, *, open_low: bo
     return number
 
 
+def check_fits_memory(n_bytes: float, what: str, advice: str) -> None:
+    """Refuse work that would fill the machine long after it began."""
+    import psutil
+
+    if n_bytes > (total := psutil.virtual_memory().total):
+        needed, limit = (f"{size / 1e9:,.0f} GB" for size in (n_bytes, total))
+        raise ValueError(f"{what} would take {needed}; the limit is this machine's {limit}. {advice}")
+
+
 def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

@@ -17,7 +17,7 @@ from skdreval._clustering.hdbscan import labels_from_walk
 from skdreval._clustering.tree import Walk, build_tree, core_keys, dbscan_labels, prim_walk
 from skdreval._space.geometry import Geometry
 from skdreval._space.kernels import level
-from skdreval._space.spaces import PointSpace
+from skdreval._space.points import PointSpace
 
 MOST_ROWS_WITH_MATRIX = 20_000
 _SPEED_OPTIONS = {"algorithm", "leaf_size", "n_jobs", "copy", "memory", "core_dist_n_jobs"}

@@ -8,7 +8,8 @@ import numpy as np
 from skdreval._base.blocks import map_threads, working_bytes
 from skdreval._base.jit import inlined, kernel
 from skdreval._clustering.tree import Walk, build_tree, core_keys, prim_walk
-from skdreval._space.spaces import PointSpace, PrecomputedSpace, Space, StoredSpace
+from skdreval._space.points import PointSpace
+from skdreval._space.space import PrecomputedSpace, Space, StoredSpace
 
 _MOST_TREE_COLUMNS = 10  # Beyond this a k-d tree prunes too little in ordinary data.
 

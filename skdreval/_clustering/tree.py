@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 
 from skdreval._base.jit import inlined, kernel
 from skdreval._base.lanes import constant, load, shortened, store
-from skdreval._space.spaces import PointSpace
+from skdreval._space.points import PointSpace
 
 _LEAF = 32
 _ONE, _FOUR = constant(1), constant(4)

@@ -15,7 +15,8 @@ from skdreval._layout.graph import curve_parameters, find_neighbors, first_copie
 from skdreval._layout.runs import Plan, make_plan, run_blocks
 from skdreval._reducers.fresh import fit_fresh, steps_of
 from skdreval._space.geometry import GEOMETRIES
-from skdreval._space.spaces import Space, data_space, embedding_space
+from skdreval._space.space import Space
+from skdreval._space.spaces import data_space, embedding_space
 
 _RUNS_PER_CLUSTERING_JOB = 8
 
@@ -58,7 +59,7 @@ class Ensemble:
     def _lay_out(self, key: Hashable, plan: Plan | None) -> np.ndarray:
         recipe, store = self.recipe, self.store
         if plan is not None:
-            blocks = run_blocks(recipe.n_runs)
+            blocks = run_blocks(recipe.n_runs, recipe.n_components)
             tasks = [(store, ("block", key, i), _kernel_runs, recipe, runs) for i, runs in enumerate(blocks)]
             return np.concatenate(self.jobs.run("Embedding", _kept, tasks, shared=plan, sizes=[*map(len, blocks)]))
         runs = [

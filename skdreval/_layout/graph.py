@@ -11,15 +11,21 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.sparse.csgraph import connected_components
 
+from skdreval._base.parameters import check_fits_memory
 from skdreval._space.neighbors import Neighbors, cut_unrelated, nearest_rows
-from skdreval._space.spaces import PointSpace, Space, unit_scale
+from skdreval._space.points import PointSpace
+from skdreval._space.space import Space, unit_scale
 
 # Exact search costs rows^2 x (columns + 20) steps. This many take about 20 s on one core.
 _MOST_EXACT_STEPS = 8e11
 _FEWEST_APPROXIMATE_ROWS = 20_000
+_BYTES_PER_NEIGHBOR = 100  # At the peak, with the schedule of a pass.
 
 
 def find_neighbors(space: Space, k: int) -> Neighbors:
+    check_fits_memory(
+        space.n * k * _BYTES_PER_NEIGHBOR, f"A graph of {space.n:,} rows with n_neighbors={k:,}", "Use fewer."
+    )
     steps = space.n**2 * (space.data.shape[1] + 20)
     if isinstance(space, PointSpace) and space.n > _FEWEST_APPROXIMATE_ROWS and steps > _MOST_EXACT_STEPS:
         return approximate_neighbors(space, k)

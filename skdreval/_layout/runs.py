@@ -6,17 +6,27 @@ import numpy as np
 from scipy import sparse
 
 from skdreval._base.blocks import one_blas_thread
+from skdreval._base.parameters import check_fits_memory
 from skdreval._layout.optimizer import optimize
 from skdreval._layout.pool import LANES_PER_VECTOR
 from skdreval._layout.start import Start, spectral_start
-from skdreval._space.spaces import Space
+from skdreval._space.space import Space
 
-_RUNS_PER_BLOCK = 64  # More no longer fit the registers; fewer leave the processor waiting.
+MOST_DIMENSIONS = 200  # The loop is unrolled over them, and compiling it takes ever longer.
 
 
-def run_blocks(n_runs: int) -> list[np.ndarray]:
+def check_room_for_runs(n_runs: int, n_rows: int, dimensions: int, name: str) -> None:
+    """Layouts and labels are held twice while their blocks are joined."""
+    check_fits_memory(
+        8 * n_runs * n_rows * (dimensions + 1), f"{n_runs:,} layouts of {n_rows:,} rows", f"Lower {name}."
+    )
+
+
+def run_blocks(n_runs: int, dimensions: int) -> list[np.ndarray]:
     """Cut the runs into blocks of whole vectors. A run depends on its block, so nothing else may decide them."""
-    firsts = np.array_split(np.arange(0, n_runs, LANES_PER_VECTOR), -(-n_runs // _RUNS_PER_BLOCK))
+    # With more vectors, points no longer fit the registers; fewer leave the processor waiting.
+    vectors = 4 if dimensions <= 3 else 2 if dimensions <= 6 else 1
+    firsts = np.array_split(np.arange(0, n_runs, LANES_PER_VECTOR), -(-n_runs // (vectors * LANES_PER_VECTOR)))
     return np.split(np.arange(n_runs), [block[0] for block in firsts[1:]])
 
 

@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import connected_components, laplacian
 from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial import KDTree
 
-from skdreval._space.spaces import PrecomputedSpace, Space, data_space
+from skdreval._space.space import PrecomputedSpace, Space
+from skdreval._space.spaces import data_space
 
 # The signs of eigenvectors hang on the graph's last digits. Above this size umap-learn's
 # approximate neighbours change those, and so the signs, with each seed.

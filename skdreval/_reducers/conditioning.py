@@ -7,7 +7,7 @@ from scipy import sparse
 
 from skdreval._base.checks import Matrix, dense
 from skdreval._reducers.methods import Method
-from skdreval._space.spaces import unit_scale
+from skdreval._space.space import unit_scale
 
 _FAR, _EXTREME = 1e3, 1e9
 

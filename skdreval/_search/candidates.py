@@ -13,7 +13,7 @@ from skdreval._base.checks import Matrix, listing
 from skdreval._base.jobs import Jobs
 from skdreval._base.parameters import check_count, check_number, check_size, plain_values, run_seed
 from skdreval._layout.graph import curve_parameters, find_neighbors, fuzzy_graph
-from skdreval._layout.runs import Plan, make_plan, run_blocks
+from skdreval._layout.runs import MOST_DIMENSIONS, Plan, make_plan, run_blocks
 from skdreval._layout.start import MOST_ROWS_WITH_FIXED_SIGNS
 from skdreval._reducers.fresh import fit_copy, fit_fresh, geometry_of
 from skdreval._space.neighbors import Neighbors
@@ -76,7 +76,11 @@ def lay_out_all(
     passes: dict[Pass, list[int]] = defaultdict(list)
     others = []
     for i, (params, model) in enumerate(zip(grid, models, strict=True)):
-        if set(params) <= _KERNEL_PARAMETERS and model.metric in SHARED_METRICS:
+        if (
+            set(params) <= _KERNEL_PARAMETERS
+            and model.metric in SHARED_METRICS
+            and model.n_components <= MOST_DIMENSIONS
+        ):
             passes[Pass(model.metric, model.n_neighbors, model.n_components, geometry_of(model).name)].append(i)
         else:
             others.append(i)
@@ -103,7 +107,7 @@ def _kernel_layouts(
         curves = np.repeat(
             [curve_parameters(models[i].min_dist, models[i].spread) for i in passes[key]], n_seeds, 0
         )
-        for runs in run_blocks(len(curves)):
+        for runs in run_blocks(len(curves), key.n_components):
             tasks.append((plan, runs, curves[runs], key.geometry))
             owners.append(key)
 

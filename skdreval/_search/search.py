@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skdreval._base import checks
 from skdreval._base.jobs import Jobs
 from skdreval._base.parameters import check_count, draw_seed
+from skdreval._layout.runs import check_room_for_runs
 from skdreval._reducers.conditioning import check_single_precision
 from skdreval._reducers.fresh import fit_copy, geometry_of
 from skdreval._search.candidates import SHARED_METRICS, Layouts, lay_out_all, make_umap
@@ -108,6 +109,9 @@ class UMAPSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             raise ValueError("param_grid holds no candidate.")
         models = [make_umap(params, data) for params in grid]
 
+        check_room_for_runs(
+            n_seeds * len(grid), data.shape[0], max(m.n_components for m in models), "n_seeds, or shrink the grid"
+        )
         shared = CheckedData(data)
         layouts = lay_out_all(shared, grid, models, n_seeds, seed, jobs)
         done = [i for i, runs in enumerate(layouts) if runs.points is not None]

@@ -82,31 +82,34 @@ def _dense_keys(queries: Any, query_weights: Any, panels: Any, weights: Any, n: 
 
 
 @inlined
-def _sparse_gap(a: Any, i: int, b: Any, j: int) -> float:
+def _sparse_gap(a: Any, i: int, b: Any, j: int, manhattan: bool) -> float:
     (a_values, a_columns, a_starts), (b_values, b_columns, b_starts) = a, b
     p, q, total = a_starts[i], b_starts[j], 0.0
     while p < a_starts[i + 1] or q < b_starts[j + 1]:
         from_a = q == b_starts[j + 1] or (p < a_starts[i + 1] and a_columns[p] <= b_columns[q])
         from_b = p == a_starts[i + 1] or (q < b_starts[j + 1] and b_columns[q] <= a_columns[p])
         gap = (a_values[p] if from_a else 0.0) - (b_values[q] if from_b else 0.0)
-        total += gap * gap
+        total += abs(gap) if manhattan else gap * gap
         p, q = p + from_a, q + from_b
     return total
 
 
 @kernel
-def sparse_keys(queries: Any, rows: Any, columns: Any, norms: np.ndarray) -> np.ndarray:
-    """Give squared distances between CSR matrices, as (data, indices, indptr); `columns` is CSC."""
+def sparse_keys(queries: Any, rows: Any, columns: Any, norms: np.ndarray, manhattan: bool) -> np.ndarray:
+    """Give squared or Manhattan distances between CSR matrices, as (data, indices, indptr); `columns` is CSC."""
     (values, indices, starts), (column_values, column_rows, column_starts) = queries, columns
     keys = np.zeros((len(starts) - 1, len(norms)))
     for i in range(len(keys)):
         row, norm = keys[i], 0.0
         for p in range(starts[i], starts[i + 1]):
-            norm += values[p] * values[p]
+            value = values[p]
+            norm += abs(value) if manhattan else value * value
             for q in range(column_starts[indices[p]], column_starts[indices[p] + 1]):
-                row[np.uint64(column_rows[np.uint64(q)])] += values[p] * column_values[np.uint64(q)]
+                other = column_values[np.uint64(q)]
+                shared = (abs(value) + abs(other) - abs(value - other)) / 2 if manhattan else value * other
+                row[np.uint64(column_rows[np.uint64(q)])] += shared
         for j in range(len(norms)):
             row[j] = norm + norms[j] - 2 * row[j]
             if row[j] < (norm + norms[j]) / 64:  # Digits were lost to cancellation.
-                row[j] = _sparse_gap(queries, i, rows, j)
+                row[j] = _sparse_gap(queries, i, rows, j, manhattan)
     return keys

@@ -8,7 +8,7 @@ from scipy import sparse
 from skdreval._base.blocks import map_threads, row_blocks
 from skdreval._base.checks import Matrix
 from skdreval._space.geometry import Geometry
-from skdreval._space.spaces import Space
+from skdreval._space.space import Space
 
 # umap-learn takes rows this far apart to be unrelated, and never joins them.
 _DISCONNECTED_AT = {"cosine": 2, "correlation": 2, "jaccard": 1, "dice": 1}

@@ -8,7 +8,8 @@ import numpy as np
 from skdreval._base import checks
 from skdreval._base.parameters import check_size, draw_seed
 from skdreval._space.geometry import get_geometry
-from skdreval._space.spaces import CheckedData, Space, embedding_space
+from skdreval._space.space import Space
+from skdreval._space.spaces import CheckedData, embedding_space
 from skdreval.metrics._options import Options
 
 Value = TypeVar("Value")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skdreval._base.blocks import map_threads
-from skdreval._space.spaces import Space, unit_scale
+from skdreval._space.space import Space, unit_scale
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._rows import EMBEDDED, ORIGINAL, Block, RowMeasure
 from skdreval.metrics._sampling import Estimate, from_batches

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._space.spaces import data_space
+from skdreval._base.blocks import map_threads
+from skdreval._space.spaces import data_space, embedding_space
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._distance_measures import spearman
 from skdreval.metrics._rows import EMBEDDED, Block, RowMeasure
@@ -55,37 +56,31 @@ def _flat_points(comparison: Comparison) -> np.ndarray:
 
 
 def _class_centres(comparison: Comparison) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give the classes' centres and sizes in a curved space, and each row's distance from its centre."""
-    points, geometry, labels = comparison.embedded.data, comparison.embedded.geometry, comparison.labels
-    sizes = np.bincount(labels)
-    groups = np.split(points[np.argsort(labels, kind="stable")], np.cumsum(sizes)[:-1])
+    """Give the points, the classes' centres, and each row's distance from its centre."""
+    geometry, labels = comparison.embedded.geometry, comparison.labels
+    points = comparison.embedded.data if geometry.curved else _flat_points(comparison)
+    groups = np.split(points[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
     centres = np.array([geometry.mean(group, np.full(len(group), 1 / len(group))) for group in groups])
-    return centres, sizes, geometry.distance(points, centres[labels])
+    return points, centres, geometry.distance(points, centres[labels])
 
 
 def davies_bouldin(comparison: Comparison) -> float:
-    from sklearn.metrics import davies_bouldin_score
+    _, centres, gaps = _class_centres(comparison)
+    spreads = np.bincount(comparison.labels, gaps) / np.bincount(comparison.labels)
+    space = embedding_space(centres, comparison.embedded.geometry)
 
-    geometry = comparison.embedded.geometry
-    if not geometry.curved:
-        return davies_bouldin_score(_flat_points(comparison), comparison.labels)
-    centres, sizes, gaps = _class_centres(comparison)
-    spreads, apart = (
-        np.bincount(comparison.labels, gaps) / sizes,
-        geometry.distance(centres[:, None], centres),
-    )
-    return ((spreads[:, None] + spreads) / np.where(apart > 0, apart, np.inf)).max(axis=1).mean()
+    def worst_ratios(classes: np.ndarray) -> np.ndarray:
+        apart = space.distances(classes)
+        return ((spreads[classes, None] + spreads) / np.where(apart > 0, apart, np.inf)).max(axis=1)
+
+    return np.concatenate(map_threads(worst_ratios, space.blocks())).mean()
 
 
 def variance_ratio(comparison: Comparison) -> float:
-    from sklearn.metrics import calinski_harabasz_score
-
-    geometry, n = comparison.embedded.geometry, comparison.n
-    if not geometry.curved:
-        return calinski_harabasz_score(_flat_points(comparison), comparison.labels)
-    centres, sizes, gaps = _class_centres(comparison)
-    middle = geometry.mean(comparison.embedded.data, np.full(n, 1 / n))
-    between, within = sizes @ geometry.distance(centres, middle) ** 2, gaps @ gaps
+    geometry, n, sizes = comparison.embedded.geometry, comparison.n, np.bincount(comparison.labels)
+    points, centres, gaps = _class_centres(comparison)
+    middle = geometry.mean(points, np.full(n, 1 / n))
+    between, within = (sizes * geometry.distance(centres, middle) ** 2).sum(), np.square(gaps).sum()
     return between * (n - len(sizes)) / (within * (len(sizes) - 1)) if within else 1.0
 
 

@@ -52,10 +52,9 @@ def lcmc(comparison: Comparison) -> RowMeasure:
 
 def entry_counts(block: Block) -> np.ndarray:
     """Count, for each row and each k, the other rows that are first among both its k nearest at that k."""
-    from skdreval.metrics._ranks import worse_ranks
-
-    pairs = zip(block.keys(ORIGINAL), block.keys(EMBEDDED), block.rows, strict=True)
-    return np.array([np.bincount(worse_ranks(*pair), minlength=len(pair[0]))[1:] for pair in pairs])
+    table = block.all_ranks()
+    original_ranks = np.arange(1, table.shape[1] + 1)
+    return np.array([np.bincount(np.maximum(ranks, original_ranks))[1:] for ranks in table])
 
 
 def curve_weights(n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

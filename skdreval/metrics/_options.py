@@ -6,7 +6,8 @@ from typing import Any, Literal, TypedDict
 
 from skdreval._base.parameters import check_choice, check_count, draw_seed
 from skdreval._space.geometry import get_geometry
-from skdreval._space.spaces import Metric, check_metric
+from skdreval._space.space import Metric
+from skdreval._space.spaces import check_metric
 
 PAPER_SIZES = (2, 5, 10, 15, 20, 30, 40, 50)
 FEWEST_SAMPLED = 100

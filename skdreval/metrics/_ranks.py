@@ -74,14 +74,13 @@ def _top(keys: np.ndarray) -> int:
     return int(keys.max().view(np.int64)) | (2**52 - 1)
 
 
-def worse_ranks(original: np.ndarray, embedded: np.ndarray, own: int) -> np.ndarray:
-    """Give for each other row the larger of its two ranks from row `own`, in some order."""
+def embedded_ranks(original: np.ndarray, embedded: np.ndarray, own: int) -> np.ndarray:
+    """Give the other rows' ranks from row `own` in the embedding, in the order of their ranks in the data."""
     original, embedded = np.delete(original, own), np.delete(embedded, own)
     tag_bits = len(original).bit_length()
     mask = np.uint64(2**tag_bits - 1)
     by_embedding = (_sorted_with_positions(embedded, tag_bits) & mask).view(np.int64)
-    embedded_ranks = (_sorted_with_positions(original[by_embedding], tag_bits) & mask).view(np.int64)
-    return np.maximum(embedded_ranks, np.arange(len(original))) + 1
+    return (_sorted_with_positions(original[by_embedding], tag_bits) & mask).view(np.int64) + 1
 
 
 @inlined

@@ -10,11 +10,12 @@ import numpy as np
 
 from skdreval._base.blocks import map_threads, row_blocks
 from skdreval._space.neighbors import smallest
-from skdreval._space.spaces import Space
+from skdreval._space.space import Space
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._sampling import Estimate, jackknife
 
 ORIGINAL, EMBEDDED = 0, 1
+_MOST_COUNTED_RANKS = 80  # Beyond this, sorting is faster.
 
 
 class Block:
@@ -64,8 +65,23 @@ class Block:
         """Give the ranks in one space of the `k` neighbours in the other."""
         from skdreval.metrics._ranks import ranks_of
 
-        keys = self.keys(side), self.keys(EMBEDDED)
-        return self.once(("ranks", side, k), lambda: ranks_of(*keys, self.neighbors(1 - side, k)))
+        if k <= _MOST_COUNTED_RANKS:
+            keys = self.keys(side), self.keys(EMBEDDED)
+            return self.once(("ranks", side, k), lambda: ranks_of(*keys, self.neighbors(1 - side, k)))
+        table = self.all_ranks()
+        if side == EMBEDDED:
+            return table[:, :k]
+        rows, places = np.divmod(np.flatnonzero(table <= k), table.shape[1])
+        ranks = np.empty((len(table), k), np.int64)
+        ranks[rows, table[rows, places] - 1] = places + 1
+        return ranks
+
+    def all_ranks(self) -> np.ndarray:
+        """Give the ranks in the embedding of all other rows, from the nearest in the data to the farthest."""
+        from skdreval.metrics._ranks import embedded_ranks
+
+        keys = self.keys(ORIGINAL), self.keys(EMBEDDED)
+        return self.once("all ranks", lambda: np.array([*map(embedded_ranks, *keys, self.rows)]))
 
 
 class RowMeasure(NamedTuple):

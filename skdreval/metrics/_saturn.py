@@ -9,7 +9,8 @@ from scipy import sparse
 from skdreval._base.blocks import one_blas_thread
 from skdreval._base.checks import dense
 from skdreval._base.memo import remember
-from skdreval._space.spaces import EUCLIDEAN_METRICS, PointSpace, Space, unit_scale
+from skdreval._space.points import PointSpace
+from skdreval._space.space import EUCLIDEAN_METRICS, Space, unit_scale
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._distance_measures import correlation
 from skdreval.metrics._distance_products import Products, Tiles, Whole, thin_products

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from scipy import sparse
 
 from skdreval._base.optional import require
-from skdreval._space.spaces import EUCLIDEAN_METRICS
+from skdreval._space.space import EUCLIDEAN_METRICS
 from skdreval.metrics._comparison import Comparison
 
 # Our name, which is the key of ZADU's result: its module, the best value, and whether it needs labels.
