@@ -18,7 +18,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from skdreval import metrics
-from skdreval._space import spaces
+from skdreval._space.space import Space
 from skdreval.metrics import evaluate, list_measures, neighbor_curves, row_scores
 from skdreval.metrics._zadu import MEASURES as ZADU_MEASURES
 from tests import oracles
@@ -183,8 +183,8 @@ def test_together_equals_alone_and_computes_each_distance_once(case, monkeypatch
         },
         nan_ok=True,
     )
-    rows, keys = [], spaces.Space.keys
-    monkeypatch.setattr(spaces.Space, "keys", lambda space, some: rows.append(len(some)) or keys(space, some))
+    rows, keys = [], Space.keys
+    monkeypatch.setattr(Space, "keys", lambda space, some: rows.append(len(some)) or keys(space, some))
     evaluate(X, Y, ["trustworthiness", "continuity", "lcmc", "mrre_false", "rnx_area", "triplet_accuracy"])
     assert sum(rows) == 2 * len(X)
 
