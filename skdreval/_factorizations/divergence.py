@@ -66,13 +66,12 @@ class NsNMF(Factorization):
 class PMF(Factorization):
     """Probabilistic NMF (Laurberg et al., 2008): X as a histogram of equally likely components, fitted by EM."""
 
+    _FEWEST_STEPS = 100  # EM leaves the plateau of nearly equal components slowly.
+
     def __init__(
         self, n_components: int = 2, *, max_iter: int = 1000, tol: float = 1e-6, random_state: Any = None
     ) -> None:
         self.n_components, self.max_iter, self.tol, self.random_state = n_components, max_iter, tol, random_state
-
-    # EM leaves the plateau of nearly equal components slowly.
-    _FEWEST_STEPS = 100
 
     def _steps(self, X: np.ndarray, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Steps:
         W, H, mass, buffer = _summing_to_one(W, 0), _summing_to_one(H, 1), X.sum() / len(H), np.empty_like(X)

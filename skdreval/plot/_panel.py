@@ -10,7 +10,7 @@ from skdreval._reducers.dissect import embed_afresh
 from skdreval._reducers.fresh import unfitted_copy
 from skdreval.benchmark import ComparisonResult
 from skdreval.plot._base import Display, legend_options
-from skdreval.plot._embedding import Coloring, color_bar, draw_embedding
+from skdreval.plot._scatter import Coloring, color_bar, draw_embedding
 from skdreval.plot._search import fitted_search, score_name
 
 
