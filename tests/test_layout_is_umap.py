@@ -38,7 +38,8 @@ def describe(X, layouts, geometry):
 def compare(X, geometry, n_seeds=N_SEEDS):
     space = data_space(X, "euclidean")
     plan = make_plan(space, fuzzy_graph(nearest_rows(space, 15)), 2, 64, 0)
-    ours = plan.lay_out(np.arange(64), np.tile(curve_parameters(0, 1), (64, 1)), geometry)
+    blocks, curves = np.arange(n_seeds // N_SEEDS * 64).reshape(-1, 64), np.tile(curve_parameters(0, 1), (64, 1))
+    ours = np.concatenate([plan.lay_out(runs, curves, geometry) for runs in blocks])
     # umap-learn gets our starts, which test_layout.py holds equal to its own but for the signs.
     starts = plan.start.draw(np.arange(n_seeds), np.random.default_rng(0))
     settings = {"min_dist": 0, "output_metric": geometry, "compatibility_layout": True, "n_jobs": 1}
@@ -62,7 +63,10 @@ def test_on_a_few_digits(geometry):
 @pytest.mark.parametrize("name", ["digits", "tcga_brca", "multishapes"])
 @pytest.mark.parametrize("geometry", GEOMETRIES)
 def test_on_real_data(name, geometry):
-    compare(datasets.load(name)[0], geometry)
+    # In this one case, sets of 30 umap-learn seeds differ in their spread by more than the tolerance.
+    compare(
+        datasets.load(name)[0], geometry, N_SEEDS * (2 if (name, geometry) == ("tcga_brca", "hyperboloid") else 1)
+    )
 
 
 @pytest.mark.slow

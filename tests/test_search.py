@@ -196,6 +196,11 @@ def test_the_choice_carries_over_to_umap_learn():
     assert leads.sum() <= 2
     assert leads[picks[0]].mean() > leads[picks[1]].mean()
     assert truth[picks[0]].mean() > truth[picks[1]].mean()
+    # Thirty repeats cannot resolve how often the single best is hit, so deal their seeds out to many more.
+    dealt = np.random.default_rng(0).choice(ours.shape[1], (5000, 8))
+    hits = np.mean(ours[:, dealt].mean(axis=2).argmax(axis=0) == truth.argmax())
+    print(hits, leads[picks[0]].mean(), leads[picks[1]].mean())
+    assert hits > np.mean(picks[1] == truth.argmax())
 
 
 @pytest.mark.parametrize(
