@@ -40,7 +40,7 @@ def test_sparse_rows_that_are_empty_full_constant_or_copies(metric, seed):
     assert all_distances(ours)[4, 5] == 0
 
 
-@given(st.integers(1, 40), st.integers(1, 9), seeds)
+@given(st.integers(1, 40), st.integers(1, 9) | st.sampled_from([2047, 2048, 2049, 4500]), seeds)
 def test_every_shape_of_block(n, d, seed):
     rng = np.random.default_rng(seed)
     X, rows = rng.normal(size=(n, d)), rng.integers(n, size=rng.integers(1, 12))

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from skdreval._base.jit import inlined, kernel
-from skdreval._base.lanes import aligned_zeros, constant, load, shortened, store
+from skdreval._base.lanes import aligned_zeros, constant, load, shortened, stack, store, unstack
 
 PANEL = 16
-_ONE, _TWO = constant(1), constant(2)
+_STRETCH = 2048  # So many columns of a panel stay in the cache for all the queries.
+_ONE, _TWO, _FOUR = constant(1), constant(2), constant(4)
 
 
 def pack(points: np.ndarray, scale: float) -> np.ndarray:
@@ -63,22 +64,29 @@ def dense_keys(
 @kernel
 def _dense_keys(queries: Any, query_weights: Any, panels: Any, weights: Any, n: int, keys: Any) -> None:
     last, d = len(queries) - 1, queries.shape[1]
+    sums = np.empty((len(queries) + 3) * PANEL)  # Carried from one stretch of columns to the next.
     # Backwards, since the last panel's padding spills into the start of the next row.
     for panel in range((n - 1) // PANEL, -1, -1):
         start = panel * PANEL
         weight = load(weights, start, _ONE, _TWO)
-        for r0 in range(0, last + 1, 4):
-            r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
-            s0 = s1 = s2 = s3 = weight * 0.0
-            for j in range(d):
-                column = load(panels, (panel * d + j) * PANEL, _ONE, _TWO)
-                g0, g1 = column - queries[r0, j], column - queries[r1, j]
-                g2, g3 = column - queries[r2, j], column - queries[r3, j]
-                s0, s1, s2, s3 = s0 + g0 * g0, s1 + g1 * g1, s2 + g2 * g2, s3 + g3 * g3
-            store(keys, r0 * n + start, shortened(s0 * (weight * query_weights[r0])))
-            store(keys, r1 * n + start, shortened(s1 * (weight * query_weights[r1])))
-            store(keys, r2 * n + start, shortened(s2 * (weight * query_weights[r2])))
-            store(keys, r3 * n + start, shortened(s3 * (weight * query_weights[r3])))
+        for first in range(0, d, _STRETCH):
+            for r0 in range(0, last + 1, 4):
+                r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+                s0 = s1 = s2 = s3 = weight * 0.0
+                if first:
+                    s0, s1, s2, s3 = unstack(load(sums, r0 * PANEL, _FOUR, _TWO))
+                for j in range(np.uint64(first), np.uint64(min(first + _STRETCH, d))):
+                    column = load(panels, (panel * d + np.int64(j)) * PANEL, _ONE, _TWO)
+                    g0, g1 = column - queries[r0, j], column - queries[r1, j]
+                    g2, g3 = column - queries[r2, j], column - queries[r3, j]
+                    s0, s1, s2, s3 = s0 + g0 * g0, s1 + g1 * g1, s2 + g2 * g2, s3 + g3 * g3
+                if first + _STRETCH < d:
+                    store(sums, r0 * PANEL, stack((s0, s1, s2, s3)))
+                else:
+                    store(keys, r0 * n + start, shortened(s0 * (weight * query_weights[r0])))
+                    store(keys, r1 * n + start, shortened(s1 * (weight * query_weights[r1])))
+                    store(keys, r2 * n + start, shortened(s2 * (weight * query_weights[r2])))
+                    store(keys, r3 * n + start, shortened(s3 * (weight * query_weights[r3])))
 
 
 @inlined
