@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
+from skdreval._space import neighbors
 from skdreval._space.geometry import GEOMETRIES
 from skdreval._space.neighbors import nearest_rows, smallest
 from skdreval._space.spaces import METRICS, data_space, embedding_space
@@ -97,3 +100,14 @@ def test_a_row_comes_before_its_copies():
     indices, distances = nearest_rows(data_space(np.repeat(np.eye(2), 5, axis=0), "euclidean"), 3)
     np.testing.assert_array_equal(indices[:, 0], np.arange(10))
     assert not distances.any()
+
+
+@given(st.integers(2, 150), st.sampled_from(["euclidean", "cosine"]), seeds)
+def test_a_search_in_tiles_finds_the_same_neighbors_among_ties(n, metric, seed):
+    rng = np.random.default_rng(seed)
+    space, queries, k = data_space(rng.integers(3, size=(n, 3)) * 1.0, metric), rng.random((9, 3)), min(n, 20)
+    expected = neighbors.nearest_rows(space, k), neighbors.nearest_to(space, queries, k)
+    with mock.patch.multiple(neighbors, _MOST_ROWS_UNTILED=0, _TILE_WIDTH=32):
+        np.testing.assert_equal(
+            (neighbors.nearest_rows(space, k), neighbors.nearest_to(space, queries, k)), expected
+        )

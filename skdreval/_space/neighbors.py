@@ -1,6 +1,6 @@
 """Nearest neighbours, and placing new rows from them."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
@@ -8,10 +8,12 @@ from scipy import sparse
 from skdreval._base.blocks import map_threads, row_blocks
 from skdreval._base.checks import Matrix
 from skdreval._space.geometry import Geometry
+from skdreval._space.points import PointSpace
 from skdreval._space.space import Space
 
 # umap-learn takes rows this far apart to be unrelated, and never joins them.
 _DISCONNECTED_AT = {"cosine": 2, "correlation": 2, "jaccard": 1, "dice": 1}
+_TILE_WIDTH, _MOST_ROWS_UNTILED, _MOST_TILED_NEIGHBORS = 1024, 30_000, 100
 _PLACING_NEIGHBORS = 15
 _SHARPNESS = 6  # In many dimensions all neighbours are about equally far, so small gaps must count.
 
@@ -45,32 +47,43 @@ def smallest(keys: np.ndarray, k: int, tie_keys: np.ndarray | None = None) -> np
 
 def nearest_rows(space: Space, k: int) -> Neighbors:
     """Find each row's `k` nearest rows exactly, the first being the row itself."""
-
-    def search(rows: np.ndarray) -> Neighbors:
-        keys = space.keys(rows)
-        keys[np.arange(len(rows)), rows] = -np.inf
-        return _select(space, keys, k)
-
-    return _join(map_threads(search, space.blocks()))
+    return _search(space, space.data, k, own=True)
 
 
 def nearest_to(space: Space, queries: Matrix, k: int) -> Neighbors:
-    blocks = row_blocks(np.arange(queries.shape[0]), space.n)
-    return _join(map_threads(lambda rows: _select(space, space.keys_from(queries[rows]), k), blocks))
+    return _search(space, queries, k, own=False)
 
 
-def _select(space: Space, keys: np.ndarray, k: int) -> Neighbors:
-    indices = smallest(keys, k)
-    distances = space.to_distances(np.maximum(np.take_along_axis(keys, indices, axis=1), 0))
-    return Neighbors(indices.astype(np.int32), cut_unrelated(distances, space))
+def _search(space: Space, queries: Matrix, k: int, *, own: bool) -> Neighbors:
+    """`own` says that the queries are the space's rows."""
+
+    def at_once(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        keys = space.keys(rows) if own else space.keys_from(queries[rows])
+        if own:
+            keys[np.arange(len(rows)), rows] = -np.inf
+        indices = smallest(keys, k)
+        return indices, np.take_along_axis(keys, indices, axis=1)
+
+    def in_tiles(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from skdreval._space.kernels import keep_smallest
+
+        indices, best = np.zeros((len(rows), k), np.intp), np.full((len(rows), k), np.inf)
+        for first, keys in cast(PointSpace, space).key_tiles(queries[rows], _TILE_WIDTH):
+            if own:
+                inside = np.flatnonzero((rows >= first) & (rows < first + keys.shape[1]))
+                keys[inside, rows[inside] - first] = -np.inf
+            keep_smallest(keys, first, best, indices)
+        return indices, best
+
+    # On long data a whole row of keys leaves the cache, and reading it back costs more than making it.
+    tiled = isinstance(space, PointSpace) and space.n > _MOST_ROWS_UNTILED and k <= _MOST_TILED_NEIGHBORS
+    blocks = row_blocks(np.arange(queries.shape[0]), 4 * _TILE_WIDTH if tiled else space.n)
+    indices, keys = map(np.vstack, zip(*map_threads(in_tiles if tiled else at_once, blocks), strict=True))
+    return Neighbors(indices.astype(np.int32), cut_unrelated(space.to_distances(np.maximum(keys, 0)), space))
 
 
 def cut_unrelated(distances: np.ndarray, space: Space) -> np.ndarray:
     return np.where(distances < _DISCONNECTED_AT.get(str(space.metric), np.inf), distances, np.inf)
-
-
-def _join(parts: list[Neighbors]) -> Neighbors:
-    return Neighbors(*map(np.vstack, zip(*parts, strict=True)))
 
 
 class Placement(NamedTuple):

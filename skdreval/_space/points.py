@@ -1,5 +1,6 @@
 """Metrics that come down to squared Euclidean distances between mapped rows."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -67,6 +68,14 @@ class PointSpace(SquaredSpace):
         from skdreval._space.kernels import dense_keys
 
         return dense_keys(*self.points(self.data[rows]), *self._packed, int(rows[-1]) + 1)
+
+    def key_tiles(self, queries: Matrix, width: int) -> Iterator[tuple[int, np.ndarray]]:
+        """Give `keys_from` in pieces, each with its first column. `width` is a multiple of a panel's."""
+        from skdreval._space.kernels import PANEL, dense_keys
+
+        mapped, (panels, weights) = self.points(dense(queries)), self._packed
+        for first in range(0, self.n, width):
+            yield first, dense_keys(*mapped, panels[first // PANEL :], weights[first:], min(width, self.n - first))
 
     def distance_to_key(self, distance: float) -> float:
         return self.geometry.distance_to_key(distance * self.scale)
