@@ -28,7 +28,7 @@ class WaryHDBSCAN(NamedTuple):
     """HDBSCAN that finds nothing where clusters part only just before they dissolve.
 
     HDBSCAN never picks the whole as its one cluster, and so it takes the faintest lumps in the layout of a
-    shapeless cloud. In flat layouts those have under 5% of the whole's stability; real groups had 9% or more.
+    shapeless cloud. In flat layouts those mostly have under 5% of the whole's stability, and real groups more.
     """
 
     min_cluster_size: int
