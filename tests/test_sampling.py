@@ -84,3 +84,12 @@ def test_memory_follows_working_memory():
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
     assert peaks[0] < 15e6 < 30e6 < peaks[1]
+
+
+def test_the_smallest_sample_still_gives_saturn():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(101, 12)) * 4
+        result = estimate(X, X[:, :2] + rng.normal(size=(101, 2)), "saturn", sample_size=100)["saturn"]
+        assert -1 < result.value < 2
+        assert result.standard_error > 0

@@ -78,20 +78,23 @@ def from_batches(
 
     The parts are pooled before they are combined, so that a batch with an outlier has its due
     weight. What bias is left falls as one over the batch size; comparing each batch with its two
-    halves measures it, and it is taken out.
+    halves measures it, and it is taken out. The parts are a covariance and two variances.
     """
     shuffled = comparison.shuffled_rows()
 
     @cache
-    def corrected(start: int, stop: int) -> np.ndarray:
+    def plain_and_corrected(start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         whole = parts_of(shuffled[start:stop])
         halves = np.mean([parts_of(half) for half in np.array_split(shuffled[start:stop], 2)], axis=0)
-        return whole + (whole - halves) * (1 - (stop - start) / comparison.n)
+        return whole, whole + (whole - halves) * (1 - (stop - start) / comparison.n)
 
     def estimate_at(size: int) -> dict[str, Estimate]:
         bounds = np.linspace(0, size, max(_FEWEST_BATCHES, -(-size // _MOST_BATCH_ROWS)) + 1).round().astype(int)
-        parts = map_threads(lambda span: corrected(*span), itertools.pairwise(bounds))
-        return {"": Estimate(*jackknife(np.array(parts), combine), size)}
+        batches = map_threads(lambda span: plain_and_corrected(*span), itertools.pairwise(bounds))
+        plain, corrected = np.swapaxes(batches, 0, 1)
+        # Halves of a few rows are past that law, and the correction could wipe a variance out.
+        usable = (corrected.mean(axis=0) >= plain.mean(axis=0) / 4)[1:].all()
+        return {"": Estimate(*jackknife(corrected if usable else plain, combine), size)}
 
     return refined(estimate_at, comparison, size)[""]
 
