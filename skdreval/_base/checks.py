@@ -14,12 +14,13 @@ from scipy import sparse
 Matrix = Any  # A 2-D NumPy array or a SciPy CSR array.
 
 
-def is_frame(X: Any) -> bool:
-    return "pandas" in sys.modules and isinstance(X, sys.modules["pandas"].DataFrame)
+def _is_pandas(X: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(X, pandas.DataFrame | pandas.Series)
 
 
-def _has_index(X: Any) -> bool:
-    return is_frame(X) or ("pandas" in sys.modules and isinstance(X, sys.modules["pandas"].Series))
+def _is_frame(X: Any) -> bool:
+    return _is_pandas(X) and X.ndim == 2
 
 
 def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
@@ -29,7 +30,7 @@ def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
         values = matrix.data if sparse.issparse(matrix) else matrix
         bad = ~np.isfinite(values)
         columns = np.unique(matrix.indices[bad]) if sparse.issparse(matrix) else np.flatnonzero(bad.any(axis=0))
-        names = [X.columns[i] for i in columns] if is_frame(X) else columns.tolist()
+        names = [X.columns[i] for i in columns] if _is_frame(X) else columns.tolist()
         raise ValueError(
             f"{name} has {bad.sum()} missing (NaN) or infinite values, in columns {listing(names)}. "
             "Fill them in first, for example with sklearn.impute.SimpleImputer in a Pipeline."
@@ -39,7 +40,7 @@ def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
 
 def as_numbers(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
     """As `check_matrix`, but let missing and infinite values pass."""
-    if is_frame(X):
+    if _is_frame(X):
         X = _numeric_frame(X, name)
     elif type(X) is not np.ndarray and np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
@@ -90,7 +91,7 @@ def check_new_rows(estimator: Any, X: Any) -> Matrix:
     """Check rows for a fitted estimator. Wrong column names come first, as they explain other faults."""
     from sklearn.utils.validation import validate_data
 
-    if is_frame(X):
+    if _is_frame(X):
         validate_data(estimator, X, reset=False, skip_check_array=True)
         return check_matrix(X)
     return validate_data(estimator, check_matrix(X), reset=False, skip_check_array=True)
@@ -112,7 +113,7 @@ def check_embedding(X_embedded: Any, X: Any) -> np.ndarray:
 
 
 def check_same_index(X: Any, other: Any, name: str) -> None:
-    if _has_index(X) and _has_index(other) and not X.index.equals(other.index):
+    if _is_pandas(X) and _is_pandas(other) and not X.index.equals(other.index):
         raise ValueError(
             f"X and {name} have different row indexes. Align them with {name}.loc[X.index], "
             f"or pass {name}.to_numpy() to pair the rows by position."

@@ -156,7 +156,7 @@ where_less, where_equal = _where("<"), _where("==")
 
 @intrinsic
 def total(typing: Any, x: Any, start: Any) -> Any:
-    """Add the rows to `start`."""
+    """Add the rows to `start`. Adding -0.0, unlike 0.0, is exact and costs no instruction."""
     row = x.with_rows(1)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

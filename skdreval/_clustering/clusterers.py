@@ -13,8 +13,8 @@ from sklearn import cluster
 from sklearn.base import clone
 
 from skdreval._base.parameters import check_count
-from skdreval._clustering.hdbscan import labels_from_walk
-from skdreval._clustering.tree import Walk, build_tree, core_keys, dbscan_labels, prim_walk
+from skdreval._clustering.hdbscan import density_walk, labels_from_walk
+from skdreval._clustering.tree import build_tree, core_keys, dbscan_labels, prim_walk
 from skdreval._space.geometry import Geometry
 from skdreval._space.kernels import level
 from skdreval._space.points import PointSpace
@@ -78,7 +78,9 @@ def cluster_points(clusterer: Any, space: PointSpace, seed: int) -> np.ndarray:
     """Give labels from 0 without gaps, and -1 for noise."""
     if isinstance(clusterer, WaryHDBSCAN):
         size = clusterer.min_cluster_size
-        return labels_from_walk(_density_walk(space, size), space, size, least_mass=clusterer.least_mass)
+        return labels_from_walk(
+            density_walk(build_tree(space), size), space, size, least_mass=clusterer.least_mass
+        )
     fast = _fast_path(clusterer, space.geometry)
     labels = fast(clusterer, space) if fast else _fit(clusterer, space, seed)
     clustered = labels >= 0
@@ -135,17 +137,13 @@ def _key(space: PointSpace, distance: float) -> float:
     return keys[0]
 
 
-def _density_walk(space: PointSpace, min_samples: int) -> Walk:
-    tree = build_tree(space)
-    cores = core_keys(tree, min(min_samples, space.n))
-    return prim_walk(tree, cores, cores, np.inf)
-
-
 def _hdbscan(model: Any, space: PointSpace) -> np.ndarray:
     # The hdbscan package does not count the row itself.
     min_samples = (model.min_samples or model.min_cluster_size) + _is_hdbscan_package(model)
     leaves = model.cluster_selection_method == "leaf"
-    return labels_from_walk(_density_walk(space, min_samples), space, int(model.min_cluster_size), leaves=leaves)
+    return labels_from_walk(
+        density_walk(build_tree(space), min_samples), space, int(model.min_cluster_size), leaves=leaves
+    )
 
 
 def _dbscan(model: Any, space: PointSpace) -> np.ndarray:

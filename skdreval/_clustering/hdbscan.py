@@ -7,7 +7,7 @@ import numpy as np
 
 from skdreval._base.blocks import map_threads, working_bytes
 from skdreval._base.jit import inlined, kernel
-from skdreval._clustering.tree import Walk, build_tree, core_keys, prim_walk
+from skdreval._clustering.tree import Tree, Walk, build_tree, core_keys, prim_walk
 from skdreval._space.points import PointSpace
 from skdreval._space.space import PrecomputedSpace, Space, StoredSpace
 
@@ -18,14 +18,15 @@ def hdbscan_at_sizes(space: Space, sizes: Sequence[int]) -> list[np.ndarray]:
     """Cluster once for each size, which serves as `min_cluster_size` and as `min_samples`."""
     if isinstance(space, PointSpace) and space.data.shape[1] <= _MOST_TREE_COLUMNS:
         tree = build_tree(space)
-
-        def cluster(size: int) -> np.ndarray:
-            cores = core_keys(tree, size)
-            return labels_from_walk(prim_walk(tree, cores, cores, np.inf), space, size)
-
-        return map_threads(cluster, sizes)
+        return map_threads(lambda size: labels_from_walk(density_walk(tree, size), space, size), sizes)
     walks = _walks_without_tree(space, sizes)
     return [labels_from_walk(walk, space, size) for walk, size in zip(walks, sizes, strict=True)]
+
+
+def density_walk(tree: Tree, min_samples: int) -> Walk:
+    """Give the spanning tree under mutual reachability."""
+    cores = core_keys(tree, min(min_samples, len(tree.slots)))
+    return prim_walk(tree, cores, cores, np.inf)
 
 
 def labels_from_walk(

@@ -18,10 +18,16 @@ from skdreval._base.parameters import check_choice
 class Shape(NamedTuple):
     """What decides whether a setting can work."""
 
-    n: int  # rows
-    d: int  # columns
-    k: int  # components
     data: Matrix
+    k: int  # components
+
+    @property
+    def n(self) -> int:
+        return self.data.shape[0]
+
+    @property
+    def d(self) -> int:
+        return self.data.shape[1]
 
 
 class Method(NamedTuple):

@@ -148,8 +148,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _settings(self, method: Method, data: checks.Matrix, k: int) -> tuple[dict[str, Any], dict[str, Any]]:
         """Give the settings for the library, and those of them that were adapted to the data."""
-        n, d = data.shape
-        shape = Shape(n, d, k, data)
+        shape, n = Shape(data, k), data.shape[0]
         given = plain_values({name: getattr(self, name) for name in self._given})
         adapted = {name: value for name, value in method.fallbacks(shape).items() if name not in given}
         for name, most in method.ceilings(shape).items():

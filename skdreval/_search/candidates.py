@@ -98,9 +98,8 @@ def _kernel_layouts(
     """Run the candidates that differ only in their curve side by side, in the lanes of one pass."""
     found: dict[int, Layouts] = {}
     tasks, owners = [], []
-    for key, plan in _plans(
-        data, {key: models[members[0]] for key, members in passes.items()}, n_seeds, seed, jobs
-    ).items():
+    first_models = {key: models[members[0]] for key, members in passes.items()}
+    for key, plan in _plans(data, first_models, n_seeds, seed, jobs).items():
         if isinstance(plan, ValueError):
             found |= dict.fromkeys(passes[key], Layouts(None, error=repr(plan)))
             continue

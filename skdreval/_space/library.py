@@ -40,9 +40,8 @@ class LibrarySpace(Space):
     def _raw_keys(self, queries: Matrix) -> np.ndarray:
         from sklearn.metrics import pairwise_distances
 
-        queries = dense(queries)
         dtype = bool if self.metric in _BOOLEAN_METRICS else np.float64
-        queries = queries.astype(dtype)
+        queries = dense(queries).astype(dtype)
         keys = np.hstack(
             [
                 pairwise_distances(queries, chunk.astype(dtype, copy=False), metric=self.metric, **self._options)
