@@ -98,7 +98,17 @@ def where_and_wait(shared):
     return os.getpid()
 
 
-def test_two_tasks_on_shared_data_go_to_two_workers(client):
+@pytest.mark.parametrize("copies_dropped", [False, True])
+def test_two_tasks_on_shared_data_go_to_two_workers(client, monkeypatch, copies_dropped):
+    def send_and_drop(self, *arguments):
+        sent = send(self, *arguments)
+        client.amm.run_once()  # Dask does this by itself every two seconds.
+        time.sleep(0.1)
+        return sent
+
+    send = Jobs._send
+    if copies_dropped:
+        monkeypatch.setattr(Jobs, "_send", send_and_drop)
     with joblib.parallel_config(backend="dask"):
         assert len(set(Jobs(-1, 0).run("", where_and_wait, [(), ()], shared=X))) == 2
 

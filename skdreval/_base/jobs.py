@@ -69,7 +69,7 @@ class Jobs:
             return_as="generator" if streams else "list",
         )
         serial, results = effective_n_jobs(self.n_jobs) == 1, []  # Then joblib calls the function right here.
-        shared = shared if serial else self._send(shared, backend, len(tasks))
+        inputs = [shared] if serial else self._send(shared, backend, len(tasks))
         with (
             tqdm(total=sum(sizes), desc=title, unit="run", disable=not self.verbose) as bar,
             nullcontext() if serial else one_blas_thread(),
@@ -77,19 +77,19 @@ class Jobs:
         ):
             abandoned: list[bool] = []
             stack.callback(abandoned.append, True)
-            calls = (delayed(_Task(function, task, abandoned))(shared) for task in tasks)
+            calls = (delayed(_Task(function, task, abandoned))(*inputs) for task in tasks)
             for result, size in zip(parallel(calls), sizes, strict=True):
                 results.append(result)
                 bar.update(size)
         return results
 
-    def _send(self, value: Any, backend: Any, n_tasks: int) -> Any:
-        """Hand shared data to a Dask scheduler, once.
+    def _send(self, value: Any, backend: Any, n_tasks: int) -> list[Any]:
+        """Hand shared data to a Dask scheduler, once, and give what each task is to depend on, the data first.
 
         joblib would scatter them to one worker, and the death of that worker would end the run.
         """
         if value is None or not hasattr(backend, "client"):
-            return value
+            return [value]
         from distributed import wait
 
         client = backend.client
@@ -98,15 +98,16 @@ class Jobs:
                 warnings.filterwarnings("ignore", "Sending large graph")
                 self._sent[id(value)] = value, client.submit(_Task(_second, (value,)), None, pure=False)
         future = self._sent[id(value)][1]
-        # Dask queues tasks where their data are, so let the workers fetch them first. `replicate` would not
-        # survive a worker's death.
+        # Dask queues a task only where one of its inputs is, so let the workers fetch the data first. `replicate`
+        # would not survive a worker's death.
         fetches = [
             client.submit(_second, future, None, workers=worker, allow_other_workers=True, pure=False)
             for worker in list(client.nthreads())[:n_tasks]
         ]
         with suppress(TimeoutError):  # A worker may be busy with someone else's work.
             wait(fetches, timeout=1)
-        return future
+        # Dask may drop the fetched copies at any moment. The fetches' results keep those workers eligible.
+        return [future, *(fetch for fetch in fetches if fetch.status == "finished")]
 
 
 class _Task:
@@ -120,7 +121,7 @@ class _Task:
         self.abandoned = abandoned
         self.function, self.arguments, self.__name__ = function, arguments, function.__name__
 
-    def __call__(self, shared: Any) -> Any:
+    def __call__(self, shared: Any, *_: Any) -> Any:
         token = _abandoned.set(self.abandoned)
         try:
             return self.function(shared, *self.arguments)
