@@ -59,7 +59,7 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         Clusters each layout; None is HDBSCAN. In a curved space it must accept distances.
     min_cluster_size : int, default=None
         For the default clusterer only. None is the square root of the rows, and at least 15
-        where a third of the rows allows. With this and `min_samples` at None, a flat layout whose
+        where a third of the rows allows. With this and `min_samples` at None, a layout whose
         clusters barely stand out from the whole is all noise; set either for plain HDBSCAN.
     min_samples : int, default=None
         For the default clusterer only; counts the row itself. None is `min_cluster_size`.
@@ -313,7 +313,7 @@ class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, Tran
         clusterer = self.clusterer
         if clusterer is None:
             size, samples = max(round(n**0.5), min(_SMALLEST_DEFAULT_CLUSTER, n // 3), 2), None
-            if self.min_cluster_size is None and self.min_samples is None and not GEOMETRIES[geometry].curved:
+            if self.min_cluster_size is None and self.min_samples is None:
                 return WaryHDBSCAN(size)
             if self.min_cluster_size is not None:
                 size = check_size(self.min_cluster_size, "min_cluster_size", 2, n, n)

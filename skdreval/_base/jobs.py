@@ -22,7 +22,7 @@ from skdreval._base.parameters import check_count, draw_seed
 
 Result = TypeVar("Result")
 
-_CACHE_VERSION = 2  # Raise this when a stored piece would now come out differently.
+_CACHE_VERSION = 3  # Raise this when a stored piece would now come out differently.
 
 
 _abandoned: ContextVar[Sequence[bool]] = ContextVar("abandoned", default=())

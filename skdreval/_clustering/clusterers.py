@@ -28,11 +28,11 @@ class WaryHDBSCAN(NamedTuple):
     """HDBSCAN that finds nothing where clusters part only just before they dissolve.
 
     HDBSCAN never picks the whole as its one cluster, and so it takes the faintest lumps in the layout of a
-    shapeless cloud. In flat layouts those mostly have under 5% of the whole's stability, and real groups more.
+    shapeless cloud. `least_mass` is the share of the whole's stability that clusters must have instead.
     """
 
     min_cluster_size: int
-    least_mass: float = 0.05
+    least_mass: float = 0.0
 
 
 def check_clusterer(clusterer: Any, geometry: Geometry, n_rows: int) -> None:

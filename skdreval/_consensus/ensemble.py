@@ -9,7 +9,8 @@ from sklearn.manifold import TSNE
 
 from skdreval._base.jobs import Jobs, Store, stop_if_abandoned
 from skdreval._base.parameters import run_seed
-from skdreval._clustering.clusterers import cluster_points
+from skdreval._clustering.clusterers import WaryHDBSCAN, cluster_points
+from skdreval._consensus.chance import least_mass
 from skdreval._consensus.coassociation import ABSENT
 from skdreval._layout.graph import curve_parameters, find_neighbors, first_copies, fuzzy_graph
 from skdreval._layout.runs import Plan, make_plan, run_blocks
@@ -49,7 +50,9 @@ class Ensemble:
     def run(self, clusterer: Any) -> tuple[np.ndarray, np.ndarray]:
         """Give the layouts (runs, rows, dimensions) and labels (runs, rows). Copies of a row share both."""
         key = self.space.identity, self.store.name(self.recipe)
-        plan, originals = self.store.get(("plan", key), _prepare, self.space, self.recipe)
+        plan, originals, mass = self.store.get(("plan", key), _prepare, self.space, self.recipe)
+        if isinstance(clusterer, WaryHDBSCAN):
+            clusterer = clusterer._replace(least_mass=mass)
         layouts = self._lay_out(key, plan)
         labels = self._label((key, self.store.name(clusterer)), layouts, clusterer)
         for layout, run in zip(layouts, labels, strict=True):
@@ -88,12 +91,11 @@ def drawn_count(total: int, fraction: float) -> int:
     return max(1, round(total * fraction))
 
 
-def _prepare(space: Space, recipe: Recipe) -> tuple[Plan | None, np.ndarray]:
-    if not recipe.shares_graph:
-        return None, first_copies(find_neighbors(space, 2))
-    neighbors = find_neighbors(space, recipe.n_neighbors)
-    plan = make_plan(space, fuzzy_graph(neighbors), recipe.n_components, recipe.n_runs, recipe.seed)
-    return plan, first_copies(neighbors)
+def _prepare(space: Space, recipe: Recipe) -> tuple[Plan | None, np.ndarray, float]:
+    neighbors, plan = find_neighbors(space, recipe.n_neighbors), None
+    if recipe.shares_graph:
+        plan = make_plan(space, fuzzy_graph(neighbors), recipe.n_components, recipe.n_runs, recipe.seed)
+    return plan, first_copies(neighbors), least_mass(neighbors, recipe.geometry)
 
 
 def _kernel_runs(plan: Plan, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
