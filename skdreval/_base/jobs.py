@@ -61,13 +61,8 @@ class Jobs:
             return []
         sizes, backend = sizes or [1] * len(tasks), get_active_backend(prefer=prefer)[0]
         streams = self.verbose and backend.supports_return_generator
-        parallel = Parallel(
-            self.n_jobs,
-            prefer=prefer,
-            batch_size=1,
-            pre_dispatch="all",
-            return_as="generator" if streams else "list",
-        )
+        # Not pre_dispatch="all": Dask would deal all tasks out at once, and is slow to move them to idle workers.
+        parallel = Parallel(self.n_jobs, prefer=prefer, batch_size=1, return_as="generator" if streams else "list")
         serial, results = effective_n_jobs(self.n_jobs) == 1, []  # Then joblib calls the function right here.
         inputs = [shared] if serial else self._send(shared, backend, len(tasks))
         with (
