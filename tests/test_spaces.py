@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
-from skdreval._space import neighbors
+from skdreval._space import kernels, neighbors
 from skdreval._space.geometry import GEOMETRIES
 from skdreval._space.neighbors import nearest_rows, smallest
 from skdreval._space.spaces import METRICS, data_space, embedding_space
@@ -111,3 +111,13 @@ def test_a_search_in_tiles_finds_the_same_neighbors_among_ties(n, metric, seed):
         np.testing.assert_equal(
             (neighbors.nearest_rows(space, k), neighbors.nearest_to(space, queries, k)), expected
         )
+
+
+@pytest.mark.parametrize(("n", "d"), [(1, 3), (37, 2), (41, 4100)])
+def test_keys_are_the_same_with_and_without_avx512(n, d):
+    X, found = np.random.default_rng(0).normal(size=(n, d)), []
+    for width in 8, 16:
+        with mock.patch.object(kernels, "PANEL", width):
+            found.append(data_space(X, "sqeuclidean").distances(np.arange(n)))
+    np.testing.assert_array_equal(*found)
+    np.testing.assert_allclose(found[0], cdist(X, X, "sqeuclidean"), rtol=1e-10)

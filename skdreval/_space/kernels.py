@@ -7,13 +7,16 @@ processors, loses tight groups far from the origin, and breaks ties by rounding.
 from typing import Any
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from skdreval._base.jit import inlined, kernel
 from skdreval._base.lanes import aligned_zeros, constant, load, shortened, stack, store, unstack
 
-PANEL = 16
+_PER_VECTOR = 8
+# A panel's sums for several queries must stay in the registers. The keys are the same at either width.
+PANEL = _PER_VECTOR * (2 if get_host_cpu_features().get("avx512f") else 1)
 _STRETCH = 2048  # So many columns of a panel stay in the cache for all the queries.
-_ONE, _TWO, _FOUR = constant(1), constant(2), constant(4)
+_ONE, _FOUR = constant(1), constant(4)
 
 
 def pack(points: np.ndarray, scale: float) -> np.ndarray:
@@ -30,12 +33,12 @@ def pack(points: np.ndarray, scale: float) -> np.ndarray:
 @kernel
 def level(keys: np.ndarray) -> None:
     """Round a flat array as the kernels here do: to about 11 digits, so that rounding errors make no ranks."""
-    whole, rest = len(keys) - len(keys) % PANEL, np.zeros(PANEL)
-    for start in range(0, whole, PANEL):
-        store(keys, start, shortened(load(keys, start, _ONE, _TWO)))
+    whole, rest = len(keys) - len(keys) % _PER_VECTOR, np.zeros(_PER_VECTOR)
+    for start in range(0, whole, _PER_VECTOR):
+        store(keys, start, shortened(load(keys, start, _ONE, _ONE)))
     for i in range(whole, len(keys)):
         rest[0] = keys[i]
-        store(rest, 0, shortened(load(rest, 0, _ONE, _TWO)))
+        store(rest, 0, shortened(load(rest, 0, _ONE, _ONE)))
         keys[i] = rest[0]
 
 
@@ -57,36 +60,42 @@ def dense_keys(
 ) -> np.ndarray:
     """Give the keys of `queries` to the first `n` packed points; `weights` is padded like `panels`."""
     keys = np.empty(len(queries) * n + PANEL)
-    _dense_keys(queries, query_weights, panels, weights, n, keys)
+    _dense_keys(queries, query_weights, panels, weights, n, keys, constant(PANEL // _PER_VECTOR))
     return keys[:-PANEL].reshape(-1, n)
 
 
 @kernel
-def _dense_keys(queries: Any, query_weights: Any, panels: Any, weights: Any, n: int, keys: Any) -> None:
-    last, d = len(queries) - 1, queries.shape[1]
-    sums = np.empty((len(queries) + 3) * PANEL)  # Carried from one stretch of columns to the next.
+def _dense_keys(
+    queries: Any, query_weights: Any, panels: Any, weights: Any, n: int, keys: Any, vectors: Any
+) -> None:
+    last, d, width = len(queries) - 1, queries.shape[1], _PER_VECTOR * len(vectors)
+    together = 4 if len(vectors) > 1 else 3  # A sum that is never stored is compiled away.
+    sums = np.empty((len(queries) + 3) * width)  # Carried from one stretch of columns to the next.
     # Backwards, since the last panel's padding spills into the start of the next row.
-    for panel in range((n - 1) // PANEL, -1, -1):
-        start = panel * PANEL
-        weight = load(weights, start, _ONE, _TWO)
+    for panel in range((n - 1) // width, -1, -1):
+        start = panel * width
+        weight = load(weights, start, _ONE, vectors)
         for first in range(0, d, _STRETCH):
-            for r0 in range(0, last + 1, 4):
+            for r0 in range(0, last + 1, together):
                 r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
                 s0 = s1 = s2 = s3 = weight * 0.0
                 if first:
-                    s0, s1, s2, s3 = unstack(load(sums, r0 * PANEL, _FOUR, _TWO))
+                    s0, s1, s2, s3 = unstack(load(sums, r0 * width, _FOUR, vectors))
                 for j in range(np.uint64(first), np.uint64(min(first + _STRETCH, d))):
-                    column = load(panels, (panel * d + np.int64(j)) * PANEL, _ONE, _TWO)
+                    column = load(panels, (panel * d + np.int64(j)) * width, _ONE, vectors)
                     g0, g1 = column - queries[r0, j], column - queries[r1, j]
                     g2, g3 = column - queries[r2, j], column - queries[r3, j]
                     s0, s1, s2, s3 = s0 + g0 * g0, s1 + g1 * g1, s2 + g2 * g2, s3 + g3 * g3
                 if first + _STRETCH < d:
-                    store(sums, r0 * PANEL, stack((s0, s1, s2, s3)))
+                    store(sums, r0 * width, stack((s0, s1, s2)))
+                    if together == 4:
+                        store(sums, (r0 + 3) * width, s3)
                 else:
                     store(keys, r0 * n + start, shortened(s0 * (weight * query_weights[r0])))
                     store(keys, r1 * n + start, shortened(s1 * (weight * query_weights[r1])))
                     store(keys, r2 * n + start, shortened(s2 * (weight * query_weights[r2])))
-                    store(keys, r3 * n + start, shortened(s3 * (weight * query_weights[r3])))
+                    if together == 4:
+                        store(keys, r3 * n + start, shortened(s3 * (weight * query_weights[r3])))
 
 
 @inlined
