@@ -64,6 +64,13 @@ print(*{"sklearn", "pandas"} & set(sys.modules))
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 
+def test_working_memory_from_the_environment_holds_before_scikit_learn_is_loaded():
+    script = "from skdreval._base.blocks import working_bytes as w; first = w(); import sklearn; print(first, w())"
+    environment = os.environ | {"SKLEARN_WORKING_MEMORY": "3"}
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True, env=environment)
+    assert printed.split() == [str(3 * 2**20)] * 2
+
+
 def test_compiled_code_is_kept_between_processes():
     script = """
 skdreval.ConsensusUMAPClusterer(4).fit(X)

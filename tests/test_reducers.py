@@ -104,6 +104,19 @@ def test_a_librarys_result_is_unchanged(blobs):
     )
 
 
+@pytest.mark.parametrize("copy", [True, False])
+@pytest.mark.parametrize(
+    ("name", "switch"), [("pca", "copy"), ("ipca", "copy"), ("fa", "copy"), ("kpca_rbf", "copy_X")]
+)
+def test_the_data_are_neither_changed_nor_held(blobs, name, switch, copy):
+    X = blobs[0][:50].copy()
+    reducer = make_reducer(name, **{switch: copy}).fit(X)
+    np.testing.assert_array_equal(X, blobs[0][:50])
+    before = reducer.transform(blobs[0][50:])
+    X[:] = 0
+    np.testing.assert_array_equal(reducer.transform(blobs[0][50:]), before)
+
+
 @pytest.mark.parametrize("name", ["pca", "tsvd", "kpca_cosine", "spectral", "lsnmf", "grp"])
 def test_sparse_equals_dense(blobs, name):
     X = blobs[0].clip(0) + np.random.default_rng(0).random((150, 6)).round() * 9

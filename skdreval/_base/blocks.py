@@ -32,8 +32,9 @@ def fork_safe_lock() -> Any:
 
 def working_bytes() -> int:
     """Give scikit-learn's `working_memory`, without the second that it takes to import it."""
-    sklearn = sys.modules.get("sklearn")
-    return int((sklearn.get_config()["working_memory"] if sklearn else _DEFAULT_WORKING_MEGABYTES) * 2**20)
+    if sklearn := sys.modules.get("sklearn"):
+        return int(sklearn.get_config()["working_memory"] * 2**20)
+    return int(os.environ.get("SKLEARN_WORKING_MEMORY", _DEFAULT_WORKING_MEGABYTES)) * 2**20
 
 
 def row_blocks(rows: np.ndarray, n_columns: int, *, fewest: int = _FEWEST_ROWS) -> list[np.ndarray]:

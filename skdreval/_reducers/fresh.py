@@ -88,7 +88,12 @@ def fit_fresh(estimator: Any, X: Any, seed: int | None = None) -> np.ndarray:
 
 def fit_copy(estimator: Any, X: Any, seed: int | None = None) -> tuple[Any, Any]:
     """Give a fitted copy of one step, and its output."""
-    library, fresh = library_of(estimator), unfitted_copy(estimator)
+    return fit_unshared(unfitted_copy(estimator), X, seed)
+
+
+def fit_unshared(fresh: Any, X: Any, seed: int | None) -> tuple[Any, Any]:
+    """As `fit_copy`, for an unfitted step that nobody else holds."""
+    library = library_of(fresh)
     if seed is not None:
         _set_seeds(fresh, seed)
     if library in _STALE_PARAMETERS:
@@ -102,7 +107,8 @@ def fit_copy(estimator: Any, X: Any, seed: int | None = None) -> tuple[Any, Any]
             fresh = clone(fresh)  # Only now does the constructor see the seed.
         if library in ("trimap", "ivis") or isinstance(fresh, Isomap | SparsePCA):
             stack.enter_context(_globally_seeded(library, _DEFAULT_SEED if seed is None else seed))
-        return fresh, fresh.fit_transform(own_copy(X))
+        copies = library == "sklearn" and any(vars(fresh).get(name) is True for name in ("copy", "copy_X"))
+        return fresh, fresh.fit_transform(X if copies else own_copy(X))
 
 
 def own_copy(X: Any) -> Any:

@@ -83,8 +83,8 @@ def _kernel_pca(kernel: str, **rest: Any) -> Method:
 def _rbf_width(shape: Shape) -> dict[str, float]:
     """On widely spread data the default width makes the kernel the identity."""
     X = shape.data
-    squares = X.data @ X.data if sparse.issparse(X) else np.einsum("ij,ij", X, X, dtype=np.float64)
-    variance = float(squares / (shape.n * shape.d) - np.square(X.mean(axis=0, dtype=np.float64)).mean())
+    values = (X.data if sparse.issparse(X) else X.ravel()).astype(np.float64, copy=False)
+    variance = float(values @ values / (shape.n * shape.d) - np.square(X.mean(axis=0, dtype=np.float64)).mean())
     return {"gamma": 1 / (shape.d * variance)} if variance > 6 else {}
 
 
@@ -195,12 +195,12 @@ METHODS = {
     "bd": _own("bayesian:BD"),
     "psmf": _own("sparse_model:PSMF"),
 }
+_BY_PLAIN_NAME = {name.replace("_", ""): name for name in METHODS}
 
 
 def method_name(name: Any) -> str:
     """Give a method's name as the table has it. Case and punctuation do not matter: "t-SNE" is "tsne"."""
-    plain = {key.replace("_", ""): key for key in METHODS}
-    name = plain.get(re.sub(r"[\W_]", "", name.lower()), name) if isinstance(name, str) else name
+    name = _BY_PLAIN_NAME.get(re.sub(r"[\W_]", "", name.lower()), name) if isinstance(name, str) else name
     check_choice(name, "method", METHODS)
     return name
 

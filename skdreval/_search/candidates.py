@@ -19,6 +19,7 @@ from skdreval._reducers.fresh import fit_copy, fit_fresh, geometry_of
 from skdreval._space.neighbors import Neighbors
 from skdreval._space.spaces import METRICS, CheckedData, data_space
 
+_CHECKED_HERE = {"n_neighbors", "min_dist"}  # Candidates that differ only in these need umap-learn's checks once.
 _KERNEL_PARAMETERS = {"n_neighbors", "min_dist", "spread", "n_components", "metric", "output_metric"}
 # umap-learn means something else by these.
 SHARED_METRICS = set(METRICS) - {"haversine", "mahalanobis", "seuclidean"}
@@ -41,33 +42,49 @@ class Layouts(NamedTuple):
     error: str = ""
 
 
-def make_umap(params: dict[str, Any], X: Matrix) -> Any:
-    """Give the UMAP that a candidate stands for, or refuse the candidate."""
+def make_umaps(grid: list[dict[str, Any]], X: Matrix) -> list[Any]:
+    """Give the UMAP that each candidate stands for, or refuse the grid."""
     from umap import UMAP
 
-    n, known = X.shape[0], UMAP().get_params()
-    if unknown := [name for name in params if name not in known]:
+    known, names = UMAP().get_params(), dict.fromkeys(name for params in grid for name in params)
+    if unknown := [name for name in names if name not in known]:
         raise ValueError(f"UMAP has no parameter {listing(unknown)}.")
-    if "random_state" in params:
+    if "random_state" in names:
         raise ValueError("random_state cannot be searched, as the search averages over it. Set n_seeds.")
+    models = [_make_umap(params, X.shape[0]) for params in grid]
+    kinds = {
+        tuple((name, id(value)) for name, value in params.items() if name not in _CHECKED_HERE): model
+        for params, model in zip(grid, models, strict=True)
+    }
+    for model in kinds.values():
+        _let_umap_check(model, X, known["precomputed_knn"])
+    return models
+
+
+def _make_umap(params: dict[str, Any], n: int) -> Any:
+    from umap import UMAP
+
     # The layout that the kernel reproduces, unless the candidate chooses another.
     defaults = {"n_neighbors": min(15, n - 1)} | ({} if "optimizer" in params else {"compatibility_layout": True})
     model = UMAP(**defaults | plain_values(params))
     check_size(model.n_neighbors, "n_neighbors", 2, n - 1, n)
     check_number(model.min_dist, "min_dist", 0, check_number(model.spread, "spread", 0, 1e6, open_low=True))
     geometry_of(model).check_dimensions(check_count(model.n_components, "n_components"))
+    return model
+
+
+def _let_umap_check(model: Any, X: Matrix, no_neighbors: Any) -> None:
+    """On one row umap-learn checks its parameters, and stops."""
     if model.metric == "precomputed":
-        data_space(X, model.metric)
-    # On one row umap-learn checks its parameters, and stops.
-    bound_to_rows = {"precomputed_knn": known["precomputed_knn"]} | (
-        {} if isinstance(model.init, str) else {"init": "auto"}
-    )
+        X = data_space(X, model.metric).data[:, :1]
+    bound_to_rows = {"precomputed_knn": no_neighbors} | ({} if isinstance(model.init, str) else {"init": "auto"})
+    _fit_quietly(model, X[:1], bound_to_rows)
+
+
+def _fit_quietly(model: Any, X: Matrix, changes: dict[str, Any]) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        fit_copy(
-            UMAP(**model.get_params() | bound_to_rows), X[:1, :1] if model.metric == "precomputed" else X[:1], 0
-        )
-    return model
+        return fit_copy(type(model)(**model.get_params() | changes), X, 0)[0]
 
 
 def lay_out_all(
@@ -153,10 +170,7 @@ def _graph(X: Matrix, neighbors: Neighbors, model: Any) -> sparse.csr_array:
         return fuzzy_graph(neighbors)
     if not geometry_of(model).curved and connected_components(graph := fuzzy_graph(neighbors))[0] == 1:
         return graph
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        fitted, _ = fit_copy(type(model)(**model.get_params() | {"transform_mode": "graph"}), X, 0)
-    return sparse.csr_array(fitted.graph_).sorted_indices()
+    return sparse.csr_array(_fit_quietly(model, X, {"transform_mode": "graph"}).graph_).sorted_indices()
 
 
 def _kernel_block(_: None, plan: Plan, runs: np.ndarray, curves: np.ndarray, geometry: str) -> Layouts:

@@ -15,7 +15,7 @@ from skdreval._base.parameters import check_count, draw_seed
 from skdreval._layout.runs import check_room_for_runs
 from skdreval._reducers.conditioning import check_single_precision
 from skdreval._reducers.fresh import fit_copy, geometry_of
-from skdreval._search.candidates import SHARED_METRICS, Layouts, lay_out_all, make_umap
+from skdreval._search.candidates import SHARED_METRICS, Layouts, lay_out_all, make_umaps
 from skdreval._search.results import parameter_columns, pareto_optimal, score_columns
 from skdreval._search.scoring import Scores, known_names, make_scorers, score_layouts
 from skdreval._space.neighbors import Placement
@@ -107,7 +107,7 @@ class UMAPSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
             self._deciding(names)
         if not (grid := list(ParameterGrid(self.param_grid))):
             raise ValueError("param_grid holds no candidate.")
-        models = [make_umap(params, data) for params in grid]
+        models = make_umaps(grid, data)
 
         check_room_for_runs(
             n_seeds * len(grid), data.shape[0], max(m.n_components for m in models), "n_seeds, or shrink the grid"

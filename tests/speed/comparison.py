@@ -57,6 +57,7 @@ with threadpool_limits(1):
     report(f"{len(times)} methods, first call in the process", ours, sum(times.values()))
     print({name: round(value, 1) for name, value in times.items() if value > 2})
     for name in "pca", "fa", "kpca_rbf", "isomap", "spectral", "tsne", "umap", "pacmap", "trimap", "phate":
-        ours = seconds(lambda name=name: make_reducer(name, random_state=0).fit_transform(X), 4)
-        theirs = seconds(lambda name=name: library_fit(name), 4)
+        repeats = 50 if times[name] < 0.5 else 4
+        ours = seconds(lambda name=name: make_reducer(name, random_state=0).fit_transform(X), repeats)
+        theirs = seconds(lambda name=name: library_fit(name), repeats)
         print(f"| make_reducer({name!r}) | {theirs:.3f} s | {ours - theirs:+.4f} s | {ours / theirs - 1:+.0%} |")
