@@ -63,10 +63,9 @@ def test_on_a_few_digits(geometry):
 @pytest.mark.parametrize("name", ["digits", "tcga_brca", "multishapes"])
 @pytest.mark.parametrize("geometry", GEOMETRIES)
 def test_on_real_data(name, geometry):
-    # In this one case, sets of 30 umap-learn seeds differ in their spread by more than the tolerance.
-    compare(
-        datasets.load(name)[0], geometry, N_SEEDS * (2 if (name, geometry) == ("tcga_brca", "hyperboloid") else 1)
-    )
+    # In these cases, sets of 30 umap-learn seeds differ in their spread by more than the tolerance.
+    sets = {("tcga_brca", "hyperboloid"): 2, ("multishapes", "euclidean"): 4}.get((name, geometry), 1)
+    compare(datasets.load(name)[0], geometry, N_SEEDS * sets)
 
 
 @pytest.mark.slow
