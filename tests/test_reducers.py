@@ -104,6 +104,14 @@ def test_a_librarys_result_is_unchanged(blobs):
     )
 
 
+def test_pacmap_never_reuses_pairs_that_may_be_of_other_rows(blobs):
+    pairs = np.array([(i, (i + j) % 150) for i in range(150) for j in range(1, 11)], np.int32)
+    np.testing.assert_array_equal(
+        make_reducer("pacmap", random_state=0, pair_neighbors=pairs).fit_transform(blobs[0]),
+        make_reducer("pacmap", random_state=0).fit_transform(blobs[0]),
+    )
+
+
 @pytest.mark.parametrize("copy", [True, False])
 @pytest.mark.parametrize(
     ("name", "switch"), [("pca", "copy"), ("ipca", "copy"), ("fa", "copy"), ("kpca_rbf", "copy_X")]

@@ -88,12 +88,7 @@ def fit_fresh(estimator: Any, X: Any, seed: int | None = None) -> np.ndarray:
 
 def fit_copy(estimator: Any, X: Any, seed: int | None = None) -> tuple[Any, Any]:
     """Give a fitted copy of one step, and its output."""
-    return fit_unshared(unfitted_copy(estimator), X, seed)
-
-
-def fit_unshared(fresh: Any, X: Any, seed: int | None) -> tuple[Any, Any]:
-    """As `fit_copy`, for an unfitted step that nobody else holds."""
-    library = library_of(fresh)
+    library, fresh = library_of(estimator), unfitted_copy(estimator)
     if seed is not None:
         _set_seeds(fresh, seed)
     if library in _STALE_PARAMETERS:

@@ -1,7 +1,6 @@
 """Any of the 30 methods as a well-behaved transformer."""
 
 import inspect
-from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from skdreval._base import checks
 from skdreval._base.blocks import working_bytes
 from skdreval._base.parameters import check_count, draw_seed, plain_values
 from skdreval._reducers.conditioning import check_single_precision, condition, fit_conditioning
-from skdreval._reducers.fresh import construct, fit_unshared
+from skdreval._reducers.fresh import construct, fit_copy
 from skdreval._reducers.methods import METHODS, Method, Shape, method_name
 from skdreval._space.geometry import get_geometry
 from skdreval._space.neighbors import Placement
@@ -182,7 +181,7 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         seed = draw_seed(self.random_state)
         while True:
             try:
-                return fit_unshared(construct(method.load(), deepcopy(settings)), rows, seed)
+                return fit_copy(construct(method.load(), settings), rows, seed)
             except ValueError as error:
                 # Only trying tells how many dimensions Isomap's distances can fill.
                 if "negative eigenvalues" not in str(error) or settings[method.dimension] == 1:
