@@ -7,8 +7,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from skdreval import ConsensusUMAPClusterer
-
-GEOMETRIES = ["euclidean", "haversine", "hyperboloid"]
+from skdreval._space.geometry import GEOMETRIES
 
 
 def labels(X, geometry="euclidean", **params):

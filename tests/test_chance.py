@@ -11,7 +11,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from skdreval._consensus.chance import deepest_valley, intrinsic_dimension
-from tests.chance_rates import GEOMETRIES, labels, plain_labels
+from skdreval._space.geometry import GEOMETRIES
+from tests.chance_rates import labels, plain_labels
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(4, 30), st.integers(1, 3))

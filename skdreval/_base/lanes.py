@@ -20,6 +20,7 @@ from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 VECTOR_BYTES = 64  # LLVM splits these on processors with narrower registers.
+DOUBLES_PER_VECTOR = VECTOR_BYTES // 8
 DROPPED_BITS = 14
 _FUSE = ("contract",)
 

@@ -10,11 +10,19 @@ import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
 from skdreval._base.jit import inlined, kernel
-from skdreval._base.lanes import aligned_zeros, constant, load, shortened, stack, store, unstack
+from skdreval._base.lanes import (
+    DOUBLES_PER_VECTOR,
+    aligned_zeros,
+    constant,
+    load,
+    shortened,
+    stack,
+    store,
+    unstack,
+)
 
-_PER_VECTOR = 8
 # A panel's sums for several queries must stay in the registers. The keys are the same at either width.
-PANEL = _PER_VECTOR * (2 if get_host_cpu_features().get("avx512f") else 1)
+PANEL = DOUBLES_PER_VECTOR * (2 if get_host_cpu_features().get("avx512f") else 1)
 _STRETCH = 2048  # So many columns of a panel stay in the cache for all the queries.
 _ONE, _FOUR = constant(1), constant(4)
 
@@ -33,8 +41,8 @@ def pack(points: np.ndarray, scale: float) -> np.ndarray:
 @kernel
 def level(keys: np.ndarray) -> None:
     """Round a flat array as the kernels here do: to about 11 digits, so that rounding errors make no ranks."""
-    whole, rest = len(keys) - len(keys) % _PER_VECTOR, np.zeros(_PER_VECTOR)
-    for start in range(0, whole, _PER_VECTOR):
+    whole, rest = len(keys) - len(keys) % DOUBLES_PER_VECTOR, np.zeros(DOUBLES_PER_VECTOR)
+    for start in range(0, whole, DOUBLES_PER_VECTOR):
         store(keys, start, shortened(load(keys, start, _ONE, _ONE)))
     for i in range(whole, len(keys)):
         rest[0] = keys[i]
@@ -60,7 +68,7 @@ def dense_keys(
 ) -> np.ndarray:
     """Give the keys of `queries` to the first `n` packed points; `weights` is padded like `panels`."""
     keys = np.empty(len(queries) * n + PANEL)
-    _dense_keys(queries, query_weights, panels, weights, n, keys, constant(PANEL // _PER_VECTOR))
+    _dense_keys(queries, query_weights, panels, weights, n, keys, constant(PANEL // DOUBLES_PER_VECTOR))
     return keys[:-PANEL].reshape(-1, n)
 
 
@@ -68,7 +76,7 @@ def dense_keys(
 def _dense_keys(
     queries: Any, query_weights: Any, panels: Any, weights: Any, n: int, keys: Any, vectors: Any
 ) -> None:
-    last, d, width = len(queries) - 1, queries.shape[1], _PER_VECTOR * len(vectors)
+    last, d, width = len(queries) - 1, queries.shape[1], DOUBLES_PER_VECTOR * len(vectors)
     together = 4 if len(vectors) > 1 else 3  # A sum that is never stored is compiled away.
     sums = np.empty((len(queries) + 3) * width)  # Carried from one stretch of columns to the next.
     # Backwards, since the last panel's padding spills into the start of the next row.

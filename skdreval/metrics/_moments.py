@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from skdreval._base.jit import inlined, kernel
-from skdreval._base.lanes import constant, load, store
+from skdreval._base.lanes import DOUBLES_PER_VECTOR, constant, load, store
 
-_ONE, _WIDTH = constant(1), 8
+_ONE = constant(1)
 
 
 @inlined
@@ -21,14 +21,14 @@ def row_sums(a: Any, b: Any, own: Any, and_later: bool, scales: Any, shifts: Any
 
     They cover the columns before its `own`, `and_later` those after it too.
     """
-    (m, n), lanes = a.shape, np.zeros(_WIDTH)
+    (m, n), lanes = a.shape, np.zeros(DOUBLES_PER_VECTOR)
     sums, zero = np.empty((m, 5)), load(lanes, 0, _ONE, _ONE)
     (scale_a, scale_b), (shift_a, shift_b) = scales, shifts
     for i in range(m):
         wide, rest = (zero, zero, zero, zero, zero), (0.0, 0.0, 0.0, 0.0, 0.0)
         for first, last in (0, own[i]), (own[i] + 1 if and_later else n, n):
-            whole = last - (last - first) % _WIDTH
-            for j in range(first, whole, _WIDTH):
+            whole = last - (last - first) % DOUBLES_PER_VECTOR
+            for j in range(first, whole, DOUBLES_PER_VECTOR):
                 x, y = load(a, i * n + j, _ONE, _ONE), load(b, i * n + j, _ONE, _ONE)
                 wide = _add(wide, x * scale_a - shift_a, y * scale_b - shift_b)
             for j in range(whole, last):
