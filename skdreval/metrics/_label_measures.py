@@ -34,11 +34,12 @@ def knn_accuracy(comparison: Comparison) -> RowMeasure:
 
 def silhouette(comparison: Comparison) -> RowMeasure:
     """By rows, since scikit-learn's takes no geodesic and its sampling is biased."""
-    labels, sizes = comparison.labels, np.bincount(comparison.labels)
-    order, starts = np.argsort(labels, kind="stable"), np.cumsum(sizes) - sizes
+    labels, sizes, space = comparison.labels, np.bincount(comparison.labels), comparison.embedded
+    # Making the distances in the order of the classes costs less than reordering the block's own.
+    by_class, starts = space.take(np.argsort(labels, kind="stable")), np.cumsum(sizes) - sizes
 
     def values(block: Block) -> np.ndarray:
-        totals = np.add.reduceat(block.distances(EMBEDDED).take(order, axis=1), starts, axis=1)
+        totals = np.add.reduceat(by_class.to_distances(by_class.keys_from(space.data[block.rows])), starts, axis=1)
         own = np.arange(len(totals)), labels[block.rows]
         within = totals[own] / np.maximum(sizes[own[1]] - 1, 1)
         totals[own] = np.inf
