@@ -10,7 +10,8 @@ from sklearn.metrics import pairwise_distances
 
 from skdreval._space import kernels, neighbors
 from skdreval._space.geometry import GEOMETRIES
-from skdreval._space.neighbors import nearest_rows, smallest
+from skdreval._space.neighbors import nearest_rows
+from skdreval._space.selection import Smallest
 from skdreval._space.spaces import METRICS, data_space, embedding_space
 from tests import oracles
 
@@ -88,12 +89,24 @@ def test_the_mean_of_two_points_is_their_midpoint(name, seed):
     np.testing.assert_allclose(geometry.distance(Y, middle), geometry.distance(*Y) / 2, rtol=1e-8)
 
 
-@given(st.integers(1, 900), st.integers(1, 30), st.sampled_from([3, 10**9]), seeds)
-def test_smallest_equals_a_stable_sort(n, k, levels, seed):
+@given(
+    st.integers(1, 900), st.integers(1, 300), st.sampled_from([3, 10**9]), st.sampled_from([7, 200, 900]), seeds
+)
+def test_smallest_equals_a_stable_sort(n, k, levels, width, seed):
     keys, ties = np.random.default_rng(seed).integers(levels, size=(2, 5, n)).astype(float)
-    k = min(k, n)
-    np.testing.assert_array_equal(smallest(keys, k), np.argsort(keys, kind="stable")[:, :k])
-    np.testing.assert_array_equal(smallest(keys, k, ties), np.lexsort((ties, keys))[:, :k])
+    keys[0], keys[1], keys[2, ::2], k = np.sort(keys[0]), -np.sort(-keys[1]), np.inf, min(k, n)
+    plain, tied = Smallest(5, k), Smallest(5, k)
+    for first in range(0, n, width):
+        tile, tile_ties = (part[:, first : first + width].copy() for part in (keys, ties))
+        plain.add(tile, first_column=first)
+        tied.add(tile, tile_ties, first)
+    np.testing.assert_equal(plain.finish(), (np.argsort(keys, kind="stable")[:, :k], np.sort(keys)[:, :k]))
+    np.testing.assert_array_equal(tied.finish()[0], np.lexsort((ties, keys))[:, :k])
+
+
+def test_smallest_gives_no_column_that_does_not_exist():
+    with pytest.raises(ValueError, match="overflow"):
+        Smallest(1, 2).add(np.array([[0, np.nan, np.nan]])).finish()
 
 
 def test_a_row_comes_before_its_copies():

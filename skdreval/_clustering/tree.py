@@ -15,6 +15,7 @@ from scipy.spatial import KDTree
 from skdreval._base.jit import inlined, kernel
 from skdreval._base.lanes import constant, load, shortened, store
 from skdreval._space.points import PointSpace
+from skdreval._space.selection import kth_smallest
 
 _LEAF = 32
 _ONE, _FOUR = constant(1), constant(4)
@@ -130,35 +131,20 @@ def _remove(weights: Any, sizes: Any, slot: int) -> None:
         node = (node - 1) // 2
 
 
-@inlined
-def _kth_smallest(values: Any, count: int, k: int, spare: Any) -> float:
-    """Quickselect without branches in its inner loop. Overwrites both arrays."""
-    while True:
-        pivot, below, above = values[count // 2], 0, 0
-        for i in range(count):
-            value = values[i]
-            values[np.uint64(below)], spare[np.uint64(above)] = value, value
-            below, above = below + (value < pivot), above + (value > pivot)
-        if k < below:
-            count = below
-        elif k < count - above:
-            return pivot
-        else:
-            values, spare, k, count = spare, values, k - (count - above), above
-
-
 @kernel
 def core_keys(tree: Tree, min_samples: int) -> np.ndarray:
     """Give each row's key to its `min_samples`-th nearest row, counting itself."""
     cores, workspace, spare = np.empty(len(tree.slots)), _workspace(tree), np.empty(len(tree.rows))
     radius = 0.0
-    for slot in np.flatnonzero(tree.rows >= 0):
+    for slot in range(len(tree.rows)):
+        if tree.rows[slot] < 0:
+            continue
         while True:
             count, beyond = _within(tree, tree.weights, tree.sizes, slot, radius, workspace)
             if count >= min_samples:
                 break
             radius = max(2 * radius, beyond)
-        cores[tree.rows[slot]] = _kth_smallest(workspace[0], count, min_samples - 1, spare)
+        cores[tree.rows[slot]] = kth_smallest(workspace[0], count, min_samples - 1, spare)
         radius = 1.6 * cores[tree.rows[slot]]  # The next slot is close by, and about as crowded.
     return cores
 

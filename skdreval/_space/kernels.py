@@ -138,21 +138,3 @@ def sparse_keys(queries: Any, rows: Any, columns: Any, norms: np.ndarray, manhat
             if row[j] < (norm + norms[j]) / 64:  # Digits were lost to cancellation.
                 row[j] = _sparse_gap(queries, i, rows, j, manhattan)
     return keys
-
-
-@kernel
-def keep_smallest(keys: np.ndarray, first_column: int, best: np.ndarray, columns: np.ndarray) -> None:
-    """Merge a tile of keys into each row's sorted `best` and their `columns`. Of equal keys the earlier stays."""
-    last = best.shape[1] - 1
-    for i in range(len(keys)):
-        for start in range(0, keys.shape[1], 128):
-            part, limit, count = keys[i, start : start + 128], best[i, last], 0
-            for j in range(len(part)):  # This loop vectorises, and seldom finds anything.
-                count += part[j] < limit
-            for j in range(len(part) if count else 0):
-                if part[j] < best[i, last]:
-                    place = last
-                    while place and part[j] < best[i, place - 1]:
-                        best[i, place], columns[i, place] = best[i, place - 1], columns[i, place - 1]
-                        place -= 1
-                    best[i, place], columns[i, place] = part[j], first_column + start + j

@@ -1,5 +1,6 @@
 """Nearest neighbours, and placing new rows from them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -25,26 +26,6 @@ class Neighbors(NamedTuple):
     distances: np.ndarray
 
 
-def smallest(keys: np.ndarray, k: int, tie_keys: np.ndarray | None = None) -> np.ndarray:
-    """Give the columns of each row's `k` smallest keys, in order. Ties go by `tie_keys`, then by column."""
-    m, n = keys.shape
-    # The k-th smallest of a few group minima is a cheap, tight bound on the k-th smallest key.
-    groups = min(n, max(8 * k, 256))
-    minima = keys[:, : n - n % groups].reshape(m, -1, groups).min(axis=1)
-    minima.partition(k - 1, axis=1)
-    found = np.flatnonzero(keys <= minima[:, k - 1 : k])
-    rows, columns = np.divmod(found, n)
-    counts = np.bincount(rows, minlength=m)
-    slots = np.arange(len(found)) - (np.cumsum(counts) - counts)[rows]
-    candidates = np.zeros((m, counts.max()), np.intp)
-    candidates[rows, slots] = columns
-    criteria = np.full((1 if tie_keys is None else 2, *candidates.shape), np.inf)
-    criteria[-1, rows, slots] = keys[rows, columns]
-    if tie_keys is not None:
-        criteria[0, rows, slots] = tie_keys[rows, columns]
-    return np.take_along_axis(candidates, np.lexsort(criteria)[:, :k], axis=1)
-
-
 def nearest_rows(space: Space, k: int) -> Neighbors:
     """Find each row's `k` nearest rows exactly, the first being the row itself."""
     return _search(space, space.data, k, own=True)
@@ -56,29 +37,27 @@ def nearest_to(space: Space, queries: Matrix, k: int) -> Neighbors:
 
 def _search(space: Space, queries: Matrix, k: int, *, own: bool) -> Neighbors:
     """`own` says that the queries are the space's rows."""
-
-    def at_once(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        keys = space.keys(rows) if own else space.keys_from(queries[rows])
-        if own:
-            keys[np.arange(len(rows)), rows] = -np.inf
-        indices = smallest(keys, k)
-        return indices, np.take_along_axis(keys, indices, axis=1)
-
-    def in_tiles(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        from skdreval._space.kernels import keep_smallest
-
-        indices, best = np.zeros((len(rows), k), np.intp), np.full((len(rows), k), np.inf)
-        for first, keys in cast(PointSpace, space).key_tiles(queries[rows], _TILE_WIDTH):
-            if own:
-                inside = np.flatnonzero((rows >= first) & (rows < first + keys.shape[1]))
-                keys[inside, rows[inside] - first] = -np.inf
-            keep_smallest(keys, first, best, indices)
-        return indices, best
+    from skdreval._space.selection import Smallest
 
     # On long data a whole row of keys leaves the cache, and reading it back costs more than making it.
     tiled = isinstance(space, PointSpace) and space.n > _MOST_ROWS_UNTILED and k <= _MOST_TILED_NEIGHBORS
+
+    def tiles(rows: np.ndarray) -> Iterable[tuple[int, np.ndarray]]:
+        if tiled:
+            return cast(PointSpace, space).key_tiles(queries[rows], _TILE_WIDTH)
+        return [(0, space.keys(rows) if own else space.keys_from(queries[rows]))]
+
+    def nearest(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = Smallest(len(rows), k)
+        for first, keys in tiles(rows):
+            if own and first <= rows[-1] and rows[0] < first + keys.shape[1]:
+                inside = np.flatnonzero((rows >= first) & (rows < first + keys.shape[1]))
+                keys[inside, rows[inside] - first] = -np.inf
+            found.add(keys, first_column=first)
+        return found.finish()
+
     blocks = row_blocks(np.arange(queries.shape[0]), 4 * _TILE_WIDTH if tiled else space.n)
-    indices, keys = map(np.vstack, zip(*map_threads(in_tiles if tiled else at_once, blocks), strict=True))
+    indices, keys = map(np.vstack, zip(*map_threads(nearest, blocks), strict=True))
     return Neighbors(indices.astype(np.int32), cut_unrelated(space.to_distances(np.maximum(keys, 0)), space))
 
 

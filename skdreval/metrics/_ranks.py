@@ -21,29 +21,32 @@ def _count_below(keys: np.ndarray, limit: float) -> tuple[int, int]:
     return below, equal
 
 
-@kernel
 def ranks_of(keys: np.ndarray, tie_keys: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Rank some `columns` of each row by counting, with no sort. The row's own key must be the lowest."""
-    ranks = np.zeros(columns.shape, np.int64)
-    ties, stretch = np.empty(columns.shape[1], np.int64), 4096  # Stays in the cache for all the columns.
+    ranks, ties = np.zeros(columns.shape, np.int64), np.zeros(columns.shape, np.int64)
+    _count_ranks(keys, tie_keys, columns, ranks, ties)
+    return ranks
+
+
+@kernel
+def _count_ranks(keys: Any, tie_keys: Any, columns: Any, ranks: Any, ties: Any) -> None:
+    stretch = 4096  # Stays in the cache for all the columns.
     for i in range(len(keys)):
         row, tie_row = keys[i], tie_keys[i]
-        ties[:] = 0
         for start in range(0, len(row), stretch):
             part = row[start : start + stretch]
             for c in range(columns.shape[1]):
                 below, equal = _count_below(part, row[columns[i, c]])
                 ranks[i, c] += below
-                ties[c] += equal
+                ties[i, c] += equal
         for c in range(columns.shape[1]):
-            if ties[c] > 1:
+            if ties[i, c] > 1:
                 column, ahead = columns[i, c], 0
                 key, tie_key = row[column], tie_row[column]
                 for j in range(len(row)):
                     first = (tie_row[j] < tie_key) | ((tie_row[j] == tie_key) & (j < column))
                     ahead += (row[j] == key) & first
                 ranks[i, c] += ahead
-    return ranks
 
 
 @inlined

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skdreval._base.blocks import map_threads, row_blocks
-from skdreval._space.neighbors import smallest
 from skdreval._space.space import Space
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._sampling import Estimate, jackknife
@@ -58,8 +57,13 @@ class Block:
         return np.ascontiguousarray(space.to_distances(keys))
 
     def neighbors(self, side: int, k: int) -> np.ndarray:
-        tie_keys = self.keys(EMBEDDED) if side == ORIGINAL else None
-        return self.once(("neighbors", side, k), lambda: smallest(self.keys(side), k + 1, tie_keys)[:, 1:].copy())
+        from skdreval._space.selection import Smallest
+
+        def compute() -> np.ndarray:
+            columns, _ = Smallest(len(self.rows), k + 1).add(self.keys(side), self.keys(EMBEDDED)).finish()
+            return columns[:, 1:].copy()
+
+        return self.once(("neighbors", side, k), compute)
 
     def ranks(self, side: int, k: int) -> np.ndarray:
         """Give the ranks in one space of the `k` neighbours in the other."""
