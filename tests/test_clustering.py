@@ -1,3 +1,5 @@
+from unittest import mock
+
 import hdbscan
 import numpy as np
 import pytest
@@ -22,11 +24,26 @@ def layout(seed, n=300, d=2):
     return make_blobs(n, d, centers=5, cluster_std=0.2, center_box=(-2, 2), random_state=seed)[0]
 
 
+def with_and_without_tree(space, sizes):
+    found = []
+    for fewest in 0, np.inf:
+        with mock.patch("skdreval._clustering.hdbscan._FEWEST_TREE_ROWS_PER_SIZE", fewest):
+            found.append(hdbscan_at_sizes(space, sizes))
+    return found
+
+
 @given(st.integers(10, 250), st.sampled_from([1, 2, 10, 11]), st.booleans(), seeds)
 def test_hdbscan_equals_scikit_learn_even_with_ties(n, d, tied, seed):
     X = (layout(seed, n, d) * 4).round() if tied else layout(seed, n, d)
-    for size, labels in zip((2, 5, 10), hdbscan_at_sizes(data_space(X, "euclidean"), (2, 5, 10)), strict=True):
-        assert oracles.same_partition(labels, cluster.HDBSCAN(size, copy=True).fit_predict(X))
+    found = with_and_without_tree(data_space(X, "euclidean"), (2, 5, 10))
+    for size, *both in zip((2, 5, 10), *found, strict=True):
+        expected = cluster.HDBSCAN(size, copy=True).fit_predict(X)
+        assert all(oracles.same_partition(labels, expected) for labels in both)
+
+
+@given(st.integers(10, 250), st.sampled_from(["haversine", "hyperboloid"]), seeds)
+def test_the_tree_changes_no_label_in_a_curved_space(n, name, seed):
+    np.testing.assert_equal(*with_and_without_tree(embedding_space(layout(seed, n), GEOMETRIES[name]), (2, 5, 10)))
 
 
 def test_hdbscan_without_room_for_the_matrix():

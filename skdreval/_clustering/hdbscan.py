@@ -12,11 +12,13 @@ from skdreval._space.points import PointSpace
 from skdreval._space.space import PrecomputedSpace, Space, StoredSpace
 
 _MOST_TREE_COLUMNS = 10  # Beyond this a k-d tree prunes too little in ordinary data.
+_FEWEST_TREE_ROWS_PER_SIZE = 128  # Below this, walking all sizes in step is faster, and compiles sooner.
 
 
 def hdbscan_at_sizes(space: Space, sizes: Sequence[int]) -> list[np.ndarray]:
     """Cluster once for each size, which serves as `min_cluster_size` and as `min_samples`."""
-    if isinstance(space, PointSpace) and space.data.shape[1] <= _MOST_TREE_COLUMNS:
+    long = space.n >= _FEWEST_TREE_ROWS_PER_SIZE * len(sizes)
+    if long and isinstance(space, PointSpace) and space.data.shape[1] <= _MOST_TREE_COLUMNS:
         tree = build_tree(space)
         return map_threads(lambda size: labels_from_walk(density_walk(tree, size), space, size), sizes)
     walks = _walks_without_tree(space, sizes)
@@ -57,31 +59,37 @@ def _walks_without_tree(space: Space, sizes: Sequence[int]) -> list[Walk]:
         np.full(cores.shape, -1),
         np.full(cores.shape, np.inf),
     )
-    closed = np.zeros(cores.shape, bool)
-    for step in range(space.n - 1):
-        _take_step(space.keys(order[:, step]), step, cores, order, source, reach, closed)
+    costs = np.empty(space.n)
+    state = cores, order, source, reach, np.zeros(cores.shape, bool), costs, costs.view(np.int64)
+    if isinstance(space, StoredSpace):
+        _take_steps(space.matrix, True, 0, space.n - 1, state)
+    else:
+        for step in range(space.n - 1):
+            _take_steps(space.keys(order[:, step]), False, step, step + 1, state)
     return [Walk(*parts) for parts in zip(order, source, reach, strict=True)]
 
 
 @kernel
-def _take_step(keys: Any, step: int, cores: Any, order: Any, source: Any, reach: Any, closed: Any) -> None:
+def _take_steps(keys: np.ndarray, of_all_rows: bool, first: int, stop: int, state: Any) -> None:
+    """`keys` are those of all rows, or for a single step those of the row at which each walk stands."""
+    cores, order, source, reach, closed, costs, cost_bits = state
     for walk in range(len(order)):
-        row = order[walk, step]
-        closed[walk, row] = True
-        costs, core, best, origin, done = keys[walk], cores[walk], reach[walk], source[walk], closed[walk]
-        own = core[row]
-        for other in range(len(costs)):
-            cost = max(costs[other], own, core[other])
-            better = (cost < best[other]) & ~done[other]
-            origin[other] = row if better else origin[other]
-            best[other] = cost if better else best[other]
-            costs[other] = np.inf if done[other] else best[other]
-        order[walk, step + 1] = _first_minimum(costs)
+        core, best, origin, done = cores[walk], reach[walk], source[walk], closed[walk]
+        for step in range(first, stop):
+            row = order[walk, step]
+            done[row], own, from_row = True, core[row], keys[row if of_all_rows else walk]
+            for other in range(len(costs)):
+                cost = max(from_row[other], own, core[other])
+                better = (cost < best[other]) & ~done[other]
+                origin[other] = row if better else origin[other]
+                best[other] = cost if better else best[other]
+                costs[other] = np.inf if done[other] else best[other]
+            order[walk, step + 1] = _first_minimum(cost_bits)
 
 
 @inlined
-def _first_minimum(values: np.ndarray) -> int:
-    bits = values.view(np.int64)  # In the same order, as none is negative, and the loop vectorises.
+def _first_minimum(bits: np.ndarray) -> int:
+    """The bits of costs are in the costs' order, as none is negative, and on them the loop vectorises."""
     least = bits[0]
     for i in range(len(bits)):
         least = min(least, bits[i])
