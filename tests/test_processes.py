@@ -3,6 +3,7 @@
 import os
 import pickle
 import pickletools
+import platform
 import shutil
 import signal
 import subprocess
@@ -62,6 +63,20 @@ skdreval.metrics.evaluate(X, X[:, :2], ["saturn", "trustworthiness", "hdbscaness
 print(*{"sklearn", "pandas"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="This is about glibc's allocator.")
+def test_a_new_process_does_not_page_each_block_in_anew():
+    script = """
+import resource
+X = np.random.default_rng(0).normal(size=(4000, 5))
+for _ in range(2):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    skdreval.metrics.evaluate(X, X[:, :2], "trustworthiness")
+print((resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before) * resource.getpagesize())
+"""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    assert int(run(script, env=environment)) < 8 * 4000**2 / 4  # A quarter of one space's distances.
 
 
 def test_working_memory_from_the_environment_holds_before_scikit_learn_is_loaded():

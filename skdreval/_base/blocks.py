@@ -21,6 +21,10 @@ _DEFAULT_WORKING_MEGABYTES = 1024
 _FEWEST_ROWS = 16  # With fewer, reading the data costs more than the arithmetic.
 _BLOCKS_ALIVE = 8  # Two spaces and their temporaries.
 
+# glibc hands free memory back to the system once it exceeds twice the largest array yet freed (of up to 32 MB).
+# Each block would then be paged in anew, which takes longer than filling it. This array is never touched.
+np.empty(31 * 2**20, np.uint8)
+
 
 def fork_safe_lock() -> Any:
     """Give a lock that no forked child inherits in the locked state."""

@@ -60,8 +60,9 @@ def as_numbers(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
 
 def is_finite(matrix: Matrix) -> bool:
     if isinstance(matrix, np.ndarray) and matrix.flags.forc:
-        with np.errstate(all="ignore"):  # One fast pass settles it, unless the squares overflow.
-            if math.isfinite(np.vdot(flat := matrix.ravel("K"), flat)):
+        # One fast pass settles it, unless the sum overflows. Not by BLAS, whose threads would spin on afterwards.
+        with np.errstate(all="ignore"):
+            if math.isfinite(np.einsum("i->", matrix.ravel("K"))):
                 return True
     return math.isfinite(matrix.min()) and math.isfinite(matrix.max())
 
