@@ -258,6 +258,16 @@ def test_reducers_on_far_and_extreme_data(blobs, name):
         assert (note in model.adapted_) == (name != "lsnmf")
 
 
+@pytest.mark.parametrize("name", ["saturn", "pearson", "hdbscaness"])
+def test_distances_beyond_float64_are_refused(blobs, name):
+    X = blobs[0]
+    with pytest.raises(ValueError, match="hyperboloid overflow"):
+        evaluate(X, X[:, :2] * 1e154, name, output_metric="hyperboloid")
+    for unit in 1e200, 1e-200:
+        with pytest.raises(ValueError, match="beyond the range of float64"):
+            evaluate(X * unit, X[:, :2], name, metric="sqeuclidean")
+
+
 def test_a_row_that_shares_nothing():
     rng = np.random.default_rng(0)
     X = np.kron(np.eye(3), np.ones((30, 10))) * (rng.random((90, 30)) < 0.7)

@@ -11,6 +11,8 @@ import numpy as np
 
 from skdreval._base.parameters import check_choice
 
+_LARGEST_HYPERBOLIC = 1e150
+
 
 class Geometry:
     """Flat space, and the interface of the curved ones. Points lie along the last axis."""
@@ -20,6 +22,9 @@ class Geometry:
 
     def check_dimensions(self, n_components: int) -> None:
         """Refuse a number of coordinates that the space cannot have."""
+
+    def check_points(self, Y: np.ndarray) -> None:
+        self.check_dimensions(Y.shape[1])
 
     def cartesian(self, Y: np.ndarray) -> np.ndarray:
         return np.asarray(Y, np.float64)
@@ -74,6 +79,13 @@ class Hyperboloid(Geometry):
 
     name = "hyperboloid"
     curved = True
+
+    def check_points(self, Y: np.ndarray) -> None:
+        if (largest := float(np.abs(Y).max(initial=0))) > _LARGEST_HYPERBOLIC:
+            raise ValueError(
+                f"Distances on the hyperboloid overflow: a coordinate is {largest:.3g}, and the limit is "
+                f"{_LARGEST_HYPERBOLIC:g}. Did the layout diverge?"
+            )
 
     def cartesian(self, Y: np.ndarray) -> np.ndarray:
         """Give points of the Poincare disc."""

@@ -31,6 +31,8 @@ class SquaredSpace(Space):
         if self._is_angular:
             return keys / 2
         if self.metric == "sqeuclidean":
+            if not 1e-140 < self.scale < 1e140:
+                raise ValueError("The squared distances of X are beyond the range of float64. Rescale it first.")
             return keys / self.scale**2
         return self.geometry.key_to_distance(keys) if self.geometry.curved else scaled_roots(keys, 1 / self.scale)
 

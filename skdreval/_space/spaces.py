@@ -50,7 +50,7 @@ class CheckedData:
 
 
 def embedding_space(Y: np.ndarray, geometry: Geometry) -> PointSpace:
-    geometry.check_dimensions(Y.shape[1])
+    geometry.check_points(Y)
     return PointSpace(Y, "euclidean", geometry)
 
 
