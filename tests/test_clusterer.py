@@ -155,7 +155,8 @@ def test_pandas_output_and_progress(blobs, capsys):
         embedding = consensus(verbose=1).fit_transform(frame)
     assert embedding.index.equals(frame.index)
     assert list(embedding) == [f"consensusumapclusterer{i}" for i in range(3)]
-    assert "8/8" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert all(part in shown for part in ("Building the graph: 100%", "8/8"))
     np.testing.assert_array_equal(embedding, consensus().fit_transform(blobs[0]))
     assert capsys.readouterr().err == ""
 

@@ -44,7 +44,8 @@ def test_scikit_learns_checks(estimator, check):
 def test_it_feels_like_grid_search(digits, capsys):
     X = digits[0]
     model = umap_search(verbose=1).fit(X)
-    assert "16/16" in capsys.readouterr().err
+    shown = capsys.readouterr().err
+    assert all(part in shown for part in ("Finding neighbours: 100%", "16/16", "Refitting the best: 100%"))
     table, scores = pd.DataFrame(model.cv_results_), seed_scores(model)
     assert table.params.tolist() == list(ParameterGrid(GRID))
     assert table.param_n_neighbors.tolist() == [5, 30, 5, 30]

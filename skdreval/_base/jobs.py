@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pickle import PicklingError
@@ -45,6 +45,13 @@ class Jobs:
     def __post_init__(self) -> None:
         if self.n_jobs is not None and check_count(self.n_jobs, "n_jobs", -(2**31)) == 0:
             raise ValueError("n_jobs must not be 0; use None for one job or -1 for all cores.")
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[None]:
+        """Show work that is done here, in one piece."""
+        with tqdm(total=1, desc=title, unit="step", disable=not self.verbose) as bar:
+            yield
+            bar.update()
 
     def run(
         self,

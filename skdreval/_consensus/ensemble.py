@@ -50,7 +50,8 @@ class Ensemble:
     def run(self, clusterer: Any) -> tuple[np.ndarray, np.ndarray]:
         """Give the layouts (runs, rows, dimensions) and labels (runs, rows). Copies of a row share both."""
         key = self.space.identity, self.store.name(self.recipe)
-        plan, originals, mass = self.store.get(("plan", key), _prepare, self.space, self.recipe)
+        with self.jobs.step("Building the graph"):
+            plan, originals, mass = self.store.get(("plan", key), _prepare, self.space, self.recipe)
         if isinstance(clusterer, WaryHDBSCAN):
             clusterer = clusterer._replace(least_mass=mass)
         layouts = self._lay_out(key, plan)

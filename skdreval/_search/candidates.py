@@ -145,7 +145,8 @@ def _plans(
     for key in sorted(models, key=lambda key: -key.n_neighbors):
         try:
             if key.metric not in searched:
-                searched[key.metric] = find_neighbors(data.space(key.metric), key.n_neighbors)
+                with jobs.step("Finding neighbours"):
+                    searched[key.metric] = find_neighbors(data.space(key.metric), key.n_neighbors)
             neighbors = Neighbors(*(part[:, : key.n_neighbors] for part in searched[key.metric]))
             tasks[key] = key, _graph(data.matrix, neighbors, models[key]), n_seeds, seed
         except ValueError as error:

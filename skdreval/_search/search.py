@@ -124,7 +124,8 @@ class UMAPSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
         validate_data(self, X, skip_check_array=True)
         if self.refit:
-            self.best_estimator_, _ = fit_copy(models[self.best_index_], data, seed)
+            with jobs.step("Refitting the best"):
+                self.best_estimator_, _ = fit_copy(models[self.best_index_], data, seed)
             self.best_embedding_, self._data = self.best_estimator_.embedding_, data
             self._n_features_out = self.best_embedding_.shape[1]
         return self
