@@ -6,6 +6,7 @@ processors, loses tight groups far from the origin, and breaks ties by rounding.
 
 from typing import Any
 
+import numba
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
 
@@ -22,7 +23,8 @@ from skdreval._base.lanes import (
 )
 
 # A panel's sums for several queries must stay in the registers. The keys are the same at either width.
-PANEL = DOUBLES_PER_VECTOR * (2 if get_host_cpu_features().get("avx512f") else 1)
+# With NUMBA_CPU_NAME set, numba compiles for another processor than the host.
+PANEL = DOUBLES_PER_VECTOR * (2 if get_host_cpu_features().get("avx512f") and not numba.config.CPU_NAME else 1)
 _STRETCH = 2048  # So many columns of a panel stay in the cache for all the queries.
 _ONE, _FOUR = constant(1), constant(4)
 
