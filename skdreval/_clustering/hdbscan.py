@@ -12,12 +12,13 @@ from skdreval._space.points import PointSpace
 from skdreval._space.space import PrecomputedSpace, Space, StoredSpace
 
 _MOST_TREE_COLUMNS = 10  # Beyond this a k-d tree prunes too little in ordinary data.
-_FEWEST_TREE_ROWS_PER_SIZE = 128  # Below this, walking all sizes in step is faster, and compiles sooner.
+# With fewer rows the sizes are faster sharing one matrix of keys. Beyond a few sizes, sharing gains no more.
+_FEWEST_TREE_ROWS_PER_SIZE, _MOST_SHARING_SIZES = 128, 8
 
 
 def hdbscan_at_sizes(space: Space, sizes: Sequence[int]) -> list[np.ndarray]:
     """Cluster once for each size, which serves as `min_cluster_size` and as `min_samples`."""
-    long = space.n >= _FEWEST_TREE_ROWS_PER_SIZE * len(sizes)
+    long = space.n >= _FEWEST_TREE_ROWS_PER_SIZE * min(len(sizes), _MOST_SHARING_SIZES)
     if long and isinstance(space, PointSpace) and space.data.shape[1] <= _MOST_TREE_COLUMNS:
         tree = build_tree(space)
         return map_threads(lambda size: labels_from_walk(density_walk(tree, size), space, size), sizes)
@@ -43,7 +44,7 @@ def labels_from_walk(
 
 
 def _walks_without_tree(space: Space, sizes: Sequence[int]) -> list[Walk]:
-    """Take all the walks in step, so that each step asks for one block of keys."""
+    """Where the keys cannot be kept, take all the walks in step, so that each step asks for one block of them."""
     if not isinstance(space, PrecomputedSpace) and 8 * space.n**2 <= working_bytes():
         space = StoredSpace(space, space.key_matrix())
     ranks = np.array(sizes) - 1
