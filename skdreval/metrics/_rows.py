@@ -40,15 +40,12 @@ class Block:
         return self.once(("keys", side), compute)
 
     def distances(self, side: int) -> np.ndarray:
-        def compute() -> np.ndarray:
-            keys, own = self.keys(side), (np.arange(len(self.rows)), self.rows)
-            keys[own] = 0
-            distances = self.spaces[side].to_distances(keys)
-            distances = distances.copy() if distances is keys else distances
-            keys[own] = -np.inf
-            return distances
-
-        return self.once(("distances", side), compute)
+        keys, own = self.keys(side), (np.arange(len(self.rows)), self.rows)
+        keys[own] = 0
+        distances = self.spaces[side].to_distances(keys)
+        distances = distances.copy() if distances is keys else distances
+        keys[own] = -np.inf
+        return distances
 
     def earlier_distances(self, side: int) -> np.ndarray:
         """Give the distances to the rows up to this block's last. A row's own may be anything."""
