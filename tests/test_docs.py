@@ -1,15 +1,13 @@
 """The code in the README, the manual and examples/ runs."""
 
-import doctest
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import matplotlib
 import pytest
 
 import skdreval
+from tests.manual import run_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```py" in page.read_text()]
@@ -19,15 +17,7 @@ EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples" / "tables
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    matplotlib.use("agg")
-    names = {}
-    for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
-        if kind == "python":
-            exec(compile(code, page.name, "exec"), names)
-        else:
-            example = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
-            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
-            names = example.globs
+    assert run_page(page) > 0
 
 
 def test_the_manual_names_every_measure_method_and_display():
