@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from skdreval._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from skdreval import metrics
     from skdreval._clusterer import ConsensusUMAPClusterer
@@ -12,7 +14,6 @@ if TYPE_CHECKING:
     from skdreval._splitter import WholeDataSplit
     from skdreval.metrics import hdbscaness_score, saturn_score
 
-__version__ = "0.1.0"
 __all__ = [
     "ConsensusUMAPClusterer",
     "EmbeddingScorer",

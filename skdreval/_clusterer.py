@@ -12,15 +12,17 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.cluster import HDBSCAN
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skdreval._adapters.refit import unfitted_copy
+from skdreval._adapters.steps import geometry_of
 from skdreval._base import checks
 from skdreval._base.jobs import Jobs, Store
 from skdreval._base.parameters import check_choice, check_count, check_number, check_size
+from skdreval._base.pickling import VersionedPickle
 from skdreval._clustering.clusterers import MOST_ROWS_WITH_MATRIX, WaryHDBSCAN, check_clusterer
 from skdreval._consensus.coassociation import NOISE_RULES, Coassociation, shares
 from skdreval._consensus.ensemble import Ensemble, Recipe, drawn_count, with_random_start
 from skdreval._consensus.verdict import Verdict, agreement, count_clusters, noise_frequency
 from skdreval._layout.runs import MOST_DIMENSIONS, check_room_for_runs
-from skdreval._reducers.fresh import geometry_of, unfitted_copy
 from skdreval._space.geometry import GEOMETRIES
 from skdreval._space.neighbors import Placement
 from skdreval._space.space import Space
@@ -32,7 +34,9 @@ _DEFAULT_NEIGHBORS = 40
 _SMALLEST_DEFAULT_CLUSTER = 15  # UMAP makes clumps of up to about this size out of pure noise.
 
 
-class ConsensusUMAPClusterer(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
+class ConsensusUMAPClusterer(
+    VersionedPickle, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator
+):
     """Clusters that survive a change of UMAP's seed.
 
     Embeds the data many times, clusters each layout, and cuts the share of runs in which two

@@ -9,14 +9,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from skdreval._adapters.dissect import Dissection, dissect
 from skdreval._base.checks import check_embedding, check_matrix
-from skdreval._reducers.dissect import Dissection, dissect
+from skdreval._base.pickling import VersionedPickle
 from skdreval.metrics import evaluate, saturn_score
 from skdreval.metrics._catalog import MEASURES, check_measures
 from skdreval.metrics._options import Options
 
 
-class EmbeddingScorer(BaseEstimator):
+class EmbeddingScorer(VersionedPickle, BaseEstimator):
     """Any measure, or several, as a scorer for `GridSearchCV`, `cross_validate` and the like.
 
     Called as `scorer(estimator, X, y=None)`. Greater is always better, so measures in which lower is

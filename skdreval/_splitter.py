@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
 from skdreval._base.checks import count_rows
+from skdreval._base.pickling import VersionedPickle
 
 
-class WholeDataSplit(BaseCrossValidator):
+class WholeDataSplit(VersionedPickle, BaseCrossValidator):
     """One split, in which all rows are both the training and the test set.
 
     Use it to judge the picture of the data at hand, as the papers do. Held-out folds judge instead

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from umap import UMAP
 
 from skdreval import EmbeddingScorer, WholeDataSplit, metrics
-from skdreval._reducers import dissect
+from skdreval._adapters import dissect
 
 TABLE = metrics.list_measures()
 

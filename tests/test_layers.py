@@ -7,8 +7,10 @@ from pathlib import Path
 import skdreval
 
 LAYERS = [
+    ["_version"],
     ["_base"],
     ["_space"],
+    ["_adapters"],
     ["_clustering"],
     ["metrics", "_layout", "_reducers", "_factorizations"],
     ["_consensus", "_scorers", "_splitter"],

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.manifold import TSNE
 
+from skdreval._adapters.refit import fit_fresh
+from skdreval._adapters.steps import steps_of
 from skdreval._base.jobs import Jobs, Store, stop_if_abandoned
 from skdreval._base.parameters import run_seed
 from skdreval._clustering.clusterers import WaryHDBSCAN, cluster_points
@@ -14,7 +16,6 @@ from skdreval._consensus.chance import least_mass
 from skdreval._consensus.coassociation import ABSENT
 from skdreval._layout.graph import curve_parameters, find_neighbors, first_copies, fuzzy_graph
 from skdreval._layout.runs import Plan, make_plan, run_blocks
-from skdreval._reducers.fresh import fit_fresh, steps_of
 from skdreval._space.geometry import GEOMETRIES
 from skdreval._space.space import Space
 from skdreval._space.spaces import data_space, embedding_space

@@ -8,11 +8,12 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skdreval._adapters.refit import construct, fit_copy
 from skdreval._base import checks
 from skdreval._base.blocks import working_bytes
 from skdreval._base.parameters import check_count, draw_seed, plain_values
+from skdreval._base.pickling import VersionedPickle
 from skdreval._reducers.conditioning import check_single_precision, condition, fit_conditioning
-from skdreval._reducers.fresh import construct, fit_copy
 from skdreval._reducers.methods import METHODS, Method, Shape, method_name
 from skdreval._space.geometry import get_geometry
 from skdreval._space.neighbors import Placement
@@ -49,7 +50,7 @@ def make_reducer(name: str, n_components: int = 2, random_state: Any = None, **p
     return reducer.set_params(**params)
 
 
-class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """What `make_reducer` gives.
 
     Methods that need non-negative input get each column scaled to [0, 1]. Methods without a usable

@@ -9,13 +9,14 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from skdreval._adapters.refit import fit_copy, fit_fresh
+from skdreval._adapters.steps import geometry_of
 from skdreval._base.checks import Matrix, listing
 from skdreval._base.jobs import Jobs
 from skdreval._base.parameters import check_count, check_number, check_size, plain_values, run_seed
 from skdreval._layout.graph import curve_parameters, find_neighbors, fuzzy_graph
 from skdreval._layout.runs import MOST_DIMENSIONS, Plan, make_plan, run_blocks
 from skdreval._layout.start import MOST_ROWS_WITH_FIXED_SIGNS
-from skdreval._reducers.fresh import fit_copy, fit_fresh, geometry_of
 from skdreval._space.neighbors import Neighbors
 from skdreval._space.spaces import METRICS, CheckedData, data_space
 

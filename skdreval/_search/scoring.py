@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from skdreval._adapters.dissect import Dissection
+from skdreval._adapters.steps import geometry_of
 from skdreval._base.checks import count_rows
 from skdreval._base.jobs import stop_if_abandoned
-from skdreval._reducers.dissect import Dissection
-from skdreval._reducers.fresh import geometry_of
+from skdreval._base.labels import check_classes, encode_labels
 from skdreval._scorers import EmbeddingScorer
 from skdreval._space.spaces import CheckedData
 from skdreval.metrics._catalog import MEASURES
-from skdreval.metrics._comparison import check_classes, encode_labels
 
 Scorers = dict[str, Callable[..., Any]]
 

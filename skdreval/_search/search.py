@@ -9,12 +9,14 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skdreval._adapters.refit import fit_copy
+from skdreval._adapters.steps import geometry_of
 from skdreval._base import checks
 from skdreval._base.jobs import Jobs
 from skdreval._base.parameters import check_count, draw_seed
+from skdreval._base.pickling import VersionedPickle
 from skdreval._layout.runs import check_room_for_runs
 from skdreval._reducers.conditioning import check_single_precision
-from skdreval._reducers.fresh import fit_copy, geometry_of
 from skdreval._search.candidates import SHARED_METRICS, Layouts, lay_out_all, make_umaps
 from skdreval._search.results import parameter_columns, pareto_optimal, score_columns
 from skdreval._search.scoring import Scores, known_names, make_scorers, score_layouts
@@ -22,7 +24,7 @@ from skdreval._space.neighbors import Placement
 from skdreval._space.spaces import CheckedData, data_space
 
 
-class UMAPSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A grid search over UMAP that averages each candidate over several seeds, on the whole data.
 
     With one seed for each candidate, a search largely picks noise. Here the seeds cost little:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skdreval._adapters.steps import geometry_of
 from skdreval._base.jobs import Jobs, Store
 from skdreval._base.parameters import check_count, check_number, run_seed
-from skdreval._reducers.fresh import geometry_of
 from skdreval._reducers.reducer import Reducer
 from skdreval.benchmark import _inputs
 from skdreval.benchmark._result import ComparisonResult

@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 from sklearn import cluster
 
+from skdreval._adapters.refit import unfitted_copy
+from skdreval._adapters.steps import steps_of
 from skdreval._base import checks
+from skdreval._base.labels import check_classes, encode_labels
 from skdreval._base.memo import fingerprint
 from skdreval._base.optional import install_line, require
 from skdreval._base.parameters import check_choice, check_count
-from skdreval._reducers.fresh import steps_of, unfitted_copy
 from skdreval._reducers.methods import METHODS, list_methods, method_name
 from skdreval._reducers.reducer import Reducer, make_reducer
 from skdreval._space.spaces import data_space
 from skdreval.metrics._catalog import MEASURES, check_measures
-from skdreval.metrics._comparison import check_classes, encode_labels
 
 LABEL_FREE_MEASURES = ("saturn", "trustworthiness", "continuity", "spearman")
 INTERNAL_MEASURES = ("silhouette", "davies_bouldin", "variance_ratio")

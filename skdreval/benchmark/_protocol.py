@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
+from skdreval._adapters.refit import fit_fresh, unfitted_copy
+from skdreval._adapters.steps import geometry_of
 from skdreval._base.checks import check_matrix
 from skdreval._base.jobs import Jobs
 from skdreval._base.parameters import check_count, draw_seed, run_seed
-from skdreval._reducers.fresh import fit_fresh, geometry_of, unfitted_copy
 from skdreval._reducers.reducer import make_reducer
 from skdreval._search.search import UMAPSearch
 from skdreval.metrics._comparison import Comparison

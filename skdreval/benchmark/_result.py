@@ -11,6 +11,7 @@ from scipy import stats
 
 from skdreval._base.checks import listing
 from skdreval._base.parameters import check_choice
+from skdreval._base.pickling import VersionedPickle
 from skdreval.benchmark._inputs import CLUSTER_MEASURES, INTERNAL_MEASURES
 from skdreval.metrics._catalog import MEASURES
 
@@ -19,7 +20,7 @@ _RANKINGS = {"labels": INTERNAL_MEASURES, "clusters": CLUSTER_MEASURES}
 
 
 @dataclass(repr=False, eq=False)
-class ComparisonResult:
+class ComparisonResult(VersionedPickle):
     """What `compare_reducers` found.
 
     Failed fits take no part in any analysis: they are never counted as a score of 0.

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skdreval._adapters.refit import fit_copy, fit_fresh, library_of
+from skdreval._adapters.steps import geometry_of, steps_of
 from skdreval._base.checks import Matrix, check_embedding
 from skdreval._base.jobs import Store
-from skdreval._reducers.fresh import fit_copy, fit_fresh, geometry_of, library_of, steps_of
 from skdreval._reducers.reducer import Reducer
 from skdreval.benchmark._inputs import CLUSTER_MEASURES, CLUSTERERS, DataSet, Labels, default_measures
 from skdreval.benchmark._sandbox import Failure, Outcome, sandbox

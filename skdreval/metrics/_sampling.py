@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skdreval._base.blocks import map_threads
+from skdreval._base.pickling import release_of, with_version
 from skdreval.metrics._comparison import Comparison
 
 _MOST_BATCH_ROWS, _FEWEST_BATCHES = 1000, 10
@@ -25,6 +26,12 @@ class Estimate(NamedTuple):
     """The number of rows used."""
     n_unlabelled: int = 0
     """The number of rows that a label measure left out."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return with_version({})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        release_of(state)
 
 
 class Sizes(NamedTuple):

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from skdreval._adapters.steps import steps_of
 from skdreval._base.optional import require
-from skdreval._reducers.fresh import steps_of
+from skdreval._base.pickling import VersionedPickle
 
 # Okabe and Ito's colours and three of Paul Tol's, which stay apart under the common colour blindnesses.
 COLORS = (
@@ -26,7 +27,7 @@ GREY, LINE_GREY = "#BBBBBB", "#DDDDDD"
 _MOST_TICKS, _MOST_WRITTEN_CELLS = 60, 500
 
 
-class Display:
+class Display(VersionedPickle):
     """Has `ax_` and `figure_` once it is drawn."""
 
     def plot(self, ax: Any = None) -> Self:

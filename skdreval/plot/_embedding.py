@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from skdreval._adapters.dissect import dissect
+from skdreval._adapters.steps import geometry_of
 from skdreval._base.checks import as_numbers, check_same_index, dense
 from skdreval._base.parameters import check_choice
-from skdreval._reducers.dissect import dissect
-from skdreval._reducers.fresh import geometry_of
 from skdreval._space.geometry import get_geometry
 from skdreval.metrics import row_scores
 from skdreval.plot._base import Display, last_step, side_legend

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from skdreval._adapters.dissect import embed_afresh
+from skdreval._adapters.refit import unfitted_copy
 from skdreval._base.checks import listing
-from skdreval._reducers.dissect import embed_afresh
-from skdreval._reducers.fresh import unfitted_copy
 from skdreval.benchmark import ComparisonResult
 from skdreval.plot._base import Display, legend_options
 from skdreval.plot._scatter import Coloring, color_bar, draw_embedding

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import skdreval
+from skdreval._base import pickling
 from tests.manual import run_page
 from tests.releases.answers import answers
 
@@ -39,3 +41,14 @@ def test_a_pickle_opens_with_the_same_answers(path):
 def test_the_code_of_a_released_manual_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_page(page) > 0
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("0.1.0/*.pickle.gz")), ids=name_of)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_new_pickle_names_our_version_and_warns_an_earlier_one(path, monkeypatch):
+    stored = pickle.loads(gzip.decompress(path.read_bytes()))[0]
+    content = pickle.dumps(stored)
+    assert skdreval.__version__.encode() in content
+    monkeypatch.setattr(pickling, "__version__", "0.1.5")
+    with pytest.warns(UserWarning, match=f"pickled by skdreval {skdreval.__version__}"):
+        pickle.loads(content)

@@ -20,10 +20,9 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.decomposition import SparsePCA
 from sklearn.manifold import Isomap
-from sklearn.pipeline import Pipeline
 
+from skdreval._adapters.steps import steps_of
 from skdreval._base.checks import dense
-from skdreval._space.geometry import Geometry, get_geometry
 
 _STALE_PARAMETERS = {"pacmap": ("pair_neighbors", "pair_MN", "pair_FP"), "trimap": ("triplets", "weights")}
 _DEFAULT_SEED = 0
@@ -40,29 +39,6 @@ def library_of(estimator: Any) -> str:
 
 def exclusive_use(estimator: Any) -> Any:
     return _exclusive_lock if library_of(estimator) in _EXCLUSIVE else nullcontext()
-
-
-def steps_of(estimator: Any) -> list[tuple[str, Any]]:
-    """Give the named steps that do something, with nested pipelines and fitted searches opened."""
-    if hasattr(estimator, "best_estimator_") and hasattr(estimator, "estimator"):
-        return steps_of(estimator.best_estimator_)
-    if not isinstance(estimator, Pipeline):
-        return [("", estimator)]
-    return [
-        (f"{name}__{inner}" if inner else name, leaf)
-        for name, step in estimator.steps
-        if step is not None and step != "passthrough"
-        for inner, leaf in steps_of(step)
-    ]
-
-
-def geometry_of(estimator: Any) -> Geometry:
-    """Give the space that an estimator's output lives in."""
-    last = steps_of(estimator)[-1][1]
-    if getattr(last, "reducer", None) is not None:
-        return geometry_of(last.reducer)
-    name = getattr(last, "output_metric", "euclidean")
-    return get_geometry("euclidean" if name == "l2" else name)
 
 
 def construct(kind: type, settings: dict[str, Any]) -> Any:

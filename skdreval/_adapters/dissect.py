@@ -8,8 +8,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import validate_data
 
+from skdreval._adapters.refit import exclusive_use, fit_copy, fit_fresh, own_copy
+from skdreval._adapters.steps import geometry_of, steps_of
 from skdreval._base.checks import as_numbers, dense, is_finite, listing
-from skdreval._reducers.fresh import exclusive_use, fit_copy, fit_fresh, geometry_of, own_copy, steps_of
 
 
 class Dissection(NamedTuple):
