@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from saturnscore.Saturn_coefficient import SaturnCoefficient
+from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
+from sklearn.preprocessing import scale
 
 from skdreval._base import memo
 from skdreval.metrics import _saturn, saturn_score
@@ -94,8 +97,33 @@ def test_curved_embeddings_use_unscaled_geodesics(blobs, geometry):
 
 def test_other_metrics_are_taken_as_they_are(blobs):
     X = blobs[0]
-    expected = oracles.saturn_of_distances(cdist(X, X, "cosine"), oracles.scaled_distances(X[:, :2]))
+    expected = oracles.saturn_of_distances(cdist(X, X, "cosine"), cdist(X[:, :2], X[:, :2]))
     assert saturn_score(X, X[:, :2], metric="cosine") == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("metric", ["precomputed", "manhattan"])
+def test_the_embedding_is_not_scaled_where_the_data_cannot_be(metric):
+    points = np.random.default_rng(0).normal(size=(200, 2)) * [5, 1]
+    X = cdist(points, points) if metric == "precomputed" else points
+    assert saturn_score(X, points, metric=metric) > 0.998
+    assert saturn_score(X, points, metric=metric) > saturn_score(X, points[:, :1], metric=metric)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n", "unit"), [(100, 1), (100, 1e-200), (500, 1e200)])
+def test_without_standardizing_distances_are_taken_as_they_are(form, n, unit):
+    X = np.random.default_rng(0).normal(size=(n, 5)) * [9, 4, 2, 1, 0] + 1000
+    expected = oracles.saturn_of_distances(cdist(X, X), cdist(X[:, 1:3], X[:, 1:3]))
+    saturn_score(form(X * unit), X[:, 1:3])  # What this remembers must not be used.
+    assert saturn_score(form(X * unit), X[:, 1:3] / unit, standardize=False) == pytest.approx(expected, abs=1e-6)
+
+
+def test_without_standardizing_all_principal_components_are_perfect():
+    X = scale(load_wine().data)
+    scores = [saturn_score(X, pca(X, d), standardize=False) for d in (1, 3, 13)]
+    assert scores[0] < scores[1] < scores[2] == pytest.approx(1)
+    with pytest.raises(TypeError, match="standardize must be True or False"):
+        saturn_score(X, X, standardize="no")
 
 
 def test_work_on_the_data_is_done_once_and_keyed_by_content(blobs, monkeypatch):

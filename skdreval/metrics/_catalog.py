@@ -39,6 +39,7 @@ class Measure(NamedTuple):
     sizes: Sizes = ROW_SIZES
     needs_labels: bool = False
     extra: str = ""
+    cannot_rank: str = ""  # Why a better value need not mean a better embedding, if that is so.
 
     def as_score(self, value: Any) -> Any:
         """Turn a value so that greater is better."""
@@ -85,6 +86,7 @@ MEASURES = {
         Sizes(5000, 2000, 20_000),
         needs_labels=needs_labels,
         extra="zadu",
+        cannot_rank=_zadu.CANNOT_RANK.get(name, ""),
     )
     for name, (_, best, needs_labels) in _zadu.MEASURES.items()
 }
@@ -104,6 +106,8 @@ def check_measures(measures: str | Iterable[str]) -> list[str]:
 def list_measures() -> "pd.DataFrame":
     """List the measures: which value is `best`, what each needs, and the rows up to which it is exact by default.
 
+    `cannot_rank` is empty, or says why a measure must not be the only one that chooses between embeddings.
+
     Examples
     --------
     >>> list_measures().loc["davies_bouldin", "best"]
@@ -119,8 +123,10 @@ def list_measures() -> "pd.DataFrame":
             m.sizes.exact_by_default,
             m.extra,
             not m.extra or bool(find_spec(m.extra)),
+            m.cannot_rank,
         )
         for name, m in MEASURES.items()
     ]
-    table = pd.DataFrame(rows, columns=["measure", "best", "needs_labels", "exact_up_to", "extra", "installed"])
+    columns = ["measure", "best", "needs_labels", "exact_up_to", "extra", "installed", "cannot_rank"]
+    table = pd.DataFrame(rows, columns=columns)
     return table.assign(exact_up_to=table.exact_up_to.astype(float).replace(2.0**63, np.inf)).set_index("measure")

@@ -49,6 +49,8 @@ def evaluate(
         Seeds the sample.
     n_neighbors : int, default=None
         For the neighbour measures. None is 15, or a quarter of the rows if that is fewer.
+    standardize : bool, default=True
+        For Saturn; see `saturn_score`.
     min_cluster_size, on_mismatch
         For HDBSCANess; see `hdbscaness_score`.
     clusterer : estimator, default=None

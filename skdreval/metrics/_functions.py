@@ -12,12 +12,12 @@ def _one(name: str, X: Any, X_embedded: Any, y: Any = None, **options: Any) -> f
     return evaluate(X, X_embedded, name, y, **options)[name]
 
 
-def saturn_score(X: Any, X_embedded: Any, **options: Unpack[Common]) -> float:
+def saturn_score(X: Any, X_embedded: Any, *, standardize: bool = True, **options: Unpack[Common]) -> float:
     """Measure how well an embedding keeps the pattern of all distances (Chicco et al., 2026).
 
     Scales each column of both inputs to unit variance, and gives Mayer's adjusted RV coefficient of
-    their distance matrices. Columns are scaled in flat Euclidean space only: under another `metric`
-    or `output_metric` the distances are taken as they are.
+    their distance matrices. Under a `metric` that is not Euclidean the data's columns cannot be scaled,
+    so neither are the embedding's. Nor are the coordinates of a curved embedding.
 
     Exact up to 2,000 rows. Up to 20,000 it is a deterministic sketch, within 1e-4 on real data, that
     holds no n x n matrix. Above that it is estimated from a sample.
@@ -27,6 +27,10 @@ def saturn_score(X: Any, X_embedded: Any, **options: Unpack[Common]) -> float:
     X : array-like or sparse matrix of shape (n_samples, n_features)
         At least 3 rows.
     X_embedded : array-like of shape (n_samples, n_components)
+    standardize : bool, default=True
+        True is the paper's definition, in which a weak column counts as much as a strong one. False
+        takes both sides as they are: use it if the columns' spreads mean something, as those of
+        principal components do, and to compare embeddings with different numbers of columns.
     **options
         `metric`, `output_metric`, `sample_size` and `random_state`; see `evaluate`.
 
@@ -42,7 +46,7 @@ def saturn_score(X: Any, X_embedded: Any, **options: Unpack[Common]) -> float:
     >>> round(saturn_score(X, X[:, 2:]), 2)
     0.97
     """
-    return _one("saturn", X, X_embedded, **options)
+    return _one("saturn", X, X_embedded, standardize=standardize, **options)
 
 
 def hdbscaness_score(

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal, TypedDict
 
+import numpy as np
+
 from skdreval._base.parameters import check_choice, check_count, draw_seed
 from skdreval._space.geometry import get_geometry
 from skdreval._space.space import Metric
@@ -32,11 +34,14 @@ class Options:
     min_cluster_size: Any = None
     on_mismatch: str = "nan"
     clusterer: Any = None
+    standardize: bool = True
 
     def __post_init__(self) -> None:
         check_metric(self.metric)
         get_geometry(self.output_metric)
         check_choice(self.on_mismatch, "on_mismatch", ("nan", "penalize", "ari"))
+        if not isinstance(self.standardize, bool | np.bool_):
+            raise TypeError(f"standardize must be True or False, not {self.standardize!r}.")
         if isinstance(self.sample_size, str):
             check_choice(self.sample_size, "sample_size", ("auto",))
         elif self.sample_size is not None:

@@ -25,13 +25,17 @@ _STANDARD_ERROR = 3e-5
 
 @one_blas_thread()
 def saturn(comparison: Comparison, size: int) -> Estimate:
-    original, embedded = comparison.original, standardized(comparison.embedded)
+    original = comparison.original
+    # Scaling the embedding alone would punish it for showing the spreads that the data have.
+    scale_columns = comparison.options.standardize and _is_flat(original)
+    embedded = _prepared(comparison.embedded, scale_columns)
     if size == comparison.n:
-        summary = remember(("saturn", original.identity), lambda: _summarize(standardized(original)))
+        key = ("saturn", original.identity, scale_columns)
+        summary = remember(key, lambda: _summarize(_prepared(original, scale_columns)))
         return Estimate(float(_coefficient(_products(summary, embedded))), 0.0, size)
 
     # Scaled on all rows: within a sample, rare columns would get other weights.
-    scaled = standardized(original)
+    scaled = _prepared(original, scale_columns)
     units = _unit(scaled), _unit(embedded)
 
     def parts_of(rows: np.ndarray) -> Any:
@@ -80,14 +84,20 @@ def _is_flat(space: Space) -> bool:
     return space.metric in EUCLIDEAN_METRICS and not space.geometry.curved
 
 
-def standardized(space: Space) -> Space:
-    """Scale each column to unit variance, in flat Euclidean space only. Constant columns become 0."""
+def _prepared(space: Space, scale_columns: bool) -> Space:
+    """Bring a flat Euclidean space near the origin and to unit size: each column alone, or all by one factor.
+
+    Constant columns become 0. Other spaces stay as they are.
+    """
     if not _is_flat(space):
         return space
     X = space.data
-    low, high = (dense(limit).astype(np.float64) for limit in (X.min(axis=0), X.max(axis=0)))
+    low = dense(X.min(axis=0)).astype(np.float64)
+    high = dense(X.max(axis=0)).astype(np.float64)
     magnitude = np.maximum(high, -low)
     varies = high - low > 4 * np.finfo(np.float64).eps * magnitude
+    if not scale_columns:
+        magnitude = magnitude.max(where=varies, initial=0)
     X = X * (unit_scale(magnitude) * varies)
     mean = X.mean(axis=0)
     if sparse.issparse(X):  # Distances need no centring, so X stays sparse.
@@ -95,10 +105,16 @@ def standardized(space: Space) -> Space:
         filled = np.bincount(X.indices, minlength=len(mean))
         squares = np.bincount(X.indices, np.square(X.data - mean[X.indices]), len(mean))
         squares = squares + (space.n - filled) * mean**2
-        X.data /= np.sqrt(np.where(varies, squares, 1) / space.n)[X.indices]
     else:
         X -= mean
-        X /= np.sqrt(np.where(varies, np.einsum("ij,ij->j", X, X), 1) / space.n)
+        squares = np.einsum("ij,ij->j", X, X)
+    if not scale_columns:
+        squares = np.full_like(squares, squares.max())
+    spreads = np.sqrt(np.where(varies, squares, 1) / space.n)
+    if sparse.issparse(X):
+        X.data /= spreads[X.indices]
+    else:
+        X /= spreads
     return type(space)(X, space.metric)
 
 
@@ -108,7 +124,7 @@ def _unit(space: Space) -> float:
 
 
 def _tiles(space: Space, unit: float | None) -> Tiles:
-    """Give the distances of a standardised space, in the precision that its products need."""
+    """Give the distances of a prepared space, in the precision that its products need."""
     n, tile = (
         space.n,
         _flat_tile(space) if isinstance(space, PointSpace) and _is_flat(space) else _any_tile(space, unit),

@@ -29,6 +29,12 @@ MEASURES = {
     "gap_index": ("gap_index", "low", False),
 }
 
+CANNOT_RANK = {
+    "procrustes": "it changes with the embedding's scale, so shuffled rows can beat a faithful picture",
+    "stress": "it changes with the embedding's scale, so shuffled rows can beat a faithful picture",
+    "label_continuity": "it punishes only classes drawn too far apart, so shuffled rows get its best value",
+}
+
 
 def zadu_measure(name: str) -> Callable[[Comparison], float]:
     module = MEASURES[name][0]
