@@ -140,3 +140,23 @@ def sparse_keys(queries: Any, rows: Any, columns: Any, norms: np.ndarray, manhat
             if row[j] < (norm + norms[j]) / 64:  # Digits were lost to cancellation.
                 row[j] = _sparse_gap(queries, i, rows, j, manhattan)
     return keys
+
+
+@kernel
+def incomplete_distances(queries: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Give scikit-learn's "nan_euclidean" distances to rows laid out as (columns, rows), with inf for its NaN."""
+    d, n = columns.shape
+    distances = np.zeros((len(queries), n))
+    for i in range(len(queries)):
+        sums = distances[i]
+        counts = np.zeros(n)
+        for column in range(d):
+            value = queries[i, column]
+            for j in range(n):
+                gap = value - columns[column, j]
+                known = gap == gap
+                sums[j] += gap * gap if known else 0.0
+                counts[j] += known
+        for j in range(n):
+            sums[j] = np.sqrt(sums[j] * d / counts[j]) if counts[j] else np.inf
+    return distances

@@ -1,0 +1,47 @@
+"""Rows with missing values, under scikit-learn's "nan_euclidean"."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from skdreval._base.checks import Matrix, dense
+from skdreval._space.library import LibrarySpace
+from skdreval._space.space import Space, unit_scale
+
+
+class IncompleteSpace(LibrarySpace):
+    """Two rows are compared in the columns that both have, and the sum is scaled up to all columns."""
+
+    @cached_property
+    def _scale(self) -> float:
+        values = self.data.data if sparse.issparse(self.data) else self.data
+        return unit_scale(float(max(np.nanmax(values, initial=0), -np.nanmin(values, initial=0))))
+
+    def _distances_from(self, queries: Matrix) -> np.ndarray:
+        """Give infinity for two rows that have no column in common."""
+        from skdreval._space.kernels import incomplete_distances
+
+        points = np.multiply(dense(queries), self._scale, dtype=np.float64, order="C")
+        parts = []
+        for chunk in self._dense_chunks():
+            columns = np.multiply(chunk.T, self._scale, dtype=np.float64, order="C")
+            parts.append(incomplete_distances(points, columns))
+        return np.hstack(parts) / self._scale
+
+    def _raw_keys(self, queries: Matrix) -> np.ndarray:
+        distances = self._distances_from(queries)
+        if np.isinf(distances).any():
+            raise ValueError(
+                "Some pairs of rows have no column in which both have a value, so metric='nan_euclidean' gives "
+                "them no distance. Remove the emptiest rows, or fill them in with sklearn.impute.SimpleImputer."
+            )
+        return distances
+
+    @cached_property
+    def is_varied(self) -> bool:
+        highest = np.fmax.reduce([np.fmax.reduce(chunk) for chunk in self._dense_chunks()])
+        return any((chunk < highest).any() for chunk in self._dense_chunks())
+
+    def take(self, rows: np.ndarray) -> Space:
+        return IncompleteSpace(self.data[rows], self.metric)
