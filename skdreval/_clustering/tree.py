@@ -42,6 +42,11 @@ class Walk(NamedTuple):
     source: np.ndarray
     reach: np.ndarray
 
+    @classmethod
+    def start(cls, n: int) -> "Walk":
+        """Give a walk that stands at row 0, for a kernel to fill in."""
+        return cls(np.zeros(n, np.intp), np.full(n, -1), np.full(n, np.inf))
+
 
 def build_tree(space: PointSpace) -> Tree:
     points, weights = space.points(space.data)
@@ -149,19 +154,34 @@ def core_keys(tree: Tree, min_samples: int) -> np.ndarray:
     return cores
 
 
-@kernel
 def prim_walk(tree: Tree, cores: np.ndarray, floors: np.ndarray, limit: float) -> Walk:
     """Walk from row 0, where a step from a to b costs `max(key, cores[a], floors[b])`.
 
     Steps above `limit` do not exist; when none is left, the walk starts anew at the first row
-    not yet reached. A reached row looks around only as far as it must: it waits in `scouts` with
-    a bound on the steps that it has not seen, until the cheapest known step costs that much.
+    not yet reached.
     """
-    n, workspace = len(cores), _workspace(tree)
-    keys, found = workspace[0], workspace[1]
-    weights, sizes, fruitful = tree.weights.copy(), tree.sizes.copy(), cores.copy()
-    order, source, reach, time = np.empty(n, np.intp), np.full(n, -1), np.full(n, np.inf), np.full(n, -1)
-    steps, scouts, unreached = [(np.inf, n)], [(np.inf, n)], 0
+    walk = Walk.start(len(cores))
+    _fill_walk(tree, cores, floors, limit, walk)  # Ctrl-C crashes a kernel that returns a tuple of arrays.
+    return walk
+
+
+@kernel
+def _fill_walk(tree: Tree, cores: np.ndarray, floors: np.ndarray, limit: float, walk: Walk) -> None:
+    """A reached row looks around only as far as it must.
+
+    It waits in `scouts` with a bound on the steps that it has not seen, until the cheapest known step costs that.
+    """
+    order, source, reach = walk
+    n = len(cores)
+    workspace = _workspace(tree)
+    keys, found = workspace[:2]
+    weights = tree.weights.copy()
+    sizes = tree.sizes.copy()
+    fruitful = cores.copy()
+    time = np.full(n, -1)
+    steps = [(np.inf, n)]
+    scouts = [(np.inf, n)]
+    unreached = 0
     for step in range(n):
         while steps[0][1] < n and time[steps[0][1]] >= 0:
             heapq.heappop(steps)
@@ -201,7 +221,6 @@ def prim_walk(tree: Tree, cores: np.ndarray, floors: np.ndarray, limit: float) -
                 other = tree.rows[found[i]]
                 earliest = min(earliest, time[other] if cores[other] <= reach[row] else n)
             source[row] = order[earliest]
-    return Walk(order, source, reach)
 
 
 @kernel
