@@ -3,7 +3,7 @@ from unittest import mock
 import hdbscan
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import cluster, config_context
 from sklearn.base import clone
@@ -106,6 +106,53 @@ def test_the_hdbscan_package_keeps_its_own_count(min_samples):
     Y, model = layout(0), hdbscan.HDBSCAN(12, min_samples)
     assert _fast_path(model, FLAT)
     expected = clone(model).set_params(algorithm="prims_kdtree").fit_predict(Y)
+    assert oracles.same_partition(cluster_points(model, embedding_space(Y, FLAT), 0), expected)
+
+
+def exact_labels(Y, min_cluster_size, min_samples, **options):
+    """Cluster with the hdbscan package, on the spanning tree that scikit-learn makes too."""
+    model = hdbscan.HDBSCAN(min_cluster_size, min_samples - 1, algorithm="prims_kdtree", **options)
+    return model.fit_predict(Y)
+
+
+@settings(max_examples=150)
+@given(
+    seed=seeds,
+    size=st.sampled_from([5, 12, 70]),
+    options=st.fixed_dictionaries(
+        {
+            "cluster_selection_epsilon": st.sampled_from([0.0, 0.1, 0.2, 0.5, 5.0]),
+            "cluster_selection_method": st.sampled_from(["eom", "leaf"]),
+            "allow_single_cluster": st.booleans(),
+        },
+        optional={"max_cluster_size": st.sampled_from([20, 50, 140])},
+    ),
+    one_cloud=st.booleans(),
+)
+def test_every_way_to_select_clusters_equals_the_hdbscan_package(seed, size, options, one_cloud):
+    Y = np.random.default_rng(seed).normal(0, 0.4, (150, 2)) if one_cloud else layout(seed, 150)
+    expected = exact_labels(Y, size, 4, **options)
+    for model in cluster.HDBSCAN(size, min_samples=4, **options), hdbscan.HDBSCAN(size, 3, **options):
+        assert _fast_path(model, FLAT)
+        assert oracles.same_partition(cluster_points(model, embedding_space(Y, FLAT), 0), expected)
+
+
+@given(seeds, st.sampled_from([0.2, 0.5, 1.5]), st.booleans())
+def test_the_largest_epsilon_equals_the_hdbscan_package(seed, largest, single):
+    Y = layout(seed, 150)
+    options = {"cluster_selection_epsilon_max": largest, "allow_single_cluster": single}
+    found = cluster_points(hdbscan.HDBSCAN(5, 3, **options), embedding_space(Y, FLAT), 0)
+    assert oracles.same_partition(found, exact_labels(Y, 5, 4, **options))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("options", [{"alpha": 1.3}, {"metric": "manhattan"}, {"metric": "chebyshev"}], ids=str)
+def test_epsilon_beside_options_that_need_the_matrix(options, seed):
+    Y = np.random.default_rng(seed).normal(0, 0.8, (300, 2))
+    options = options | {"cluster_selection_method": "leaf"}
+    model = cluster.HDBSCAN(5, min_samples=4, cluster_selection_epsilon=0.2, **options)
+    expected = exact_labels(Y, 5, 4, cluster_selection_epsilon=0.2, **options)
+    assert not oracles.same_partition(expected, exact_labels(Y, 5, 4, **options))
     assert oracles.same_partition(cluster_points(model, embedding_space(Y, FLAT), 0), expected)
 
 

@@ -11,15 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import cluster
 from sklearn.base import clone
+from sklearn.metrics import pairwise_distances
 
-from skdreval._base.parameters import check_count
-from skdreval._clustering.hdbscan import density_walk, labels_from_walk
+from skdreval._base.parameters import check_choice, check_count, check_number
+from skdreval._clustering.hdbscan import density_walk, labels_from_walk, matrix_walk
+from skdreval._clustering.selection import Selection
 from skdreval._clustering.tree import build_tree, core_keys, dbscan_labels, prim_walk
 from skdreval._space.geometry import Geometry
 from skdreval._space.kernels import level
 from skdreval._space.points import PointSpace
+from skdreval._space.space import PrecomputedSpace
 
 MOST_ROWS_WITH_MATRIX = 20_000
+_OWN_METRICS = ("euclidean", "l2", "precomputed")  # A clusterer with one of these gets the layout's distances.
 _SPEED_OPTIONS = {"algorithm", "leaf_size", "n_jobs", "copy", "memory", "core_dist_n_jobs"}
 _EXTRA_OUTPUTS = {"store_centers", "gen_min_span_tree", "prediction_data", "branch_detection_data"}
 
@@ -50,6 +54,12 @@ def check_clusterer(clusterer: Any, geometry: Geometry, n_rows: int) -> None:
     elif _is_hdbscan_package(clusterer):
         check_count(params["min_cluster_size"], "clusterer__min_cluster_size", 2)
         check_count(1 if params["min_samples"] is None else params["min_samples"], "clusterer__min_samples")
+        check_count(params["max_cluster_size"], "clusterer__max_cluster_size", 0)
+        check_choice(params["cluster_selection_method"], "clusterer__cluster_selection_method", ("eom", "leaf"))
+        epsilon = params["cluster_selection_epsilon"]
+        check_number(epsilon, "clusterer__cluster_selection_epsilon", 0, np.inf)
+        max_epsilon = params.get("cluster_selection_epsilon_max", np.inf)
+        check_number(max_epsilon, "clusterer__cluster_selection_epsilon_max", epsilon, np.inf)
     for key in "min_cluster_size", "min_samples", "n_clusters":
         if isinstance(params.get(key), Integral) and params[key] > n_rows:
             raise ValueError(f"{name} has {key}={params[key]}, but a run has only {n_rows} rows.")
@@ -63,6 +73,7 @@ def check_clusterer(clusterer: Any, geometry: Geometry, n_rows: int) -> None:
         )
     holds_all_pairs = (
         geometry.curved
+        or _joins_close_clusters(clusterer)
         or params.get("metric") == "precomputed"
         or params.get("affinity") in ("rbf", "euclidean")
         or (params.get("linkage", "single") != "single" and params.get("connectivity") is None)
@@ -78,11 +89,14 @@ def cluster_points(clusterer: Any, space: PointSpace, seed: int) -> np.ndarray:
     """Give labels from 0 without gaps, and -1 for noise."""
     if isinstance(clusterer, WaryHDBSCAN):
         size = clusterer.min_cluster_size
-        return labels_from_walk(
-            density_walk(build_tree(space), size), space, size, least_mass=clusterer.least_mass
-        )
-    fast = _fast_path(clusterer, space.geometry)
-    labels = fast(clusterer, space) if fast else _fit(clusterer, space, seed)
+        selection = Selection(size, least_mass=clusterer.least_mass)
+        return labels_from_walk(density_walk(build_tree(space), size), space, selection)
+    if fast := _fast_path(clusterer, space.geometry):
+        labels = fast(clusterer, space)
+    elif _joins_close_clusters(clusterer):
+        labels = _hdbscan_on_matrix(clusterer, space)
+    else:
+        labels = _fit(clusterer, space, seed)
     clustered = labels >= 0
     tidy = np.full(space.n, -1, np.int32)
     tidy[clustered] = np.unique(labels[clustered], return_inverse=True)[1]
@@ -126,7 +140,7 @@ def _fast_path(clusterer: Any, geometry: Geometry) -> Callable[[Any, PointSpace]
     function, understood = _FAST_PATHS[kind]
     params, defaults = clusterer.get_params(), type(clusterer)().get_params()
     changed = {key for key, value in params.items() if value != defaults[key]} - _SPEED_OPTIONS - _EXTRA_OUTPUTS
-    if geometry.curved or params["metric"] in ("euclidean", "l2", "precomputed"):
+    if geometry.curved or params["metric"] in _OWN_METRICS:
         changed -= {"metric"}
     return function if changed <= understood else None
 
@@ -137,13 +151,40 @@ def _key(space: PointSpace, distance: float) -> float:
     return keys[0]
 
 
-def _hdbscan(model: Any, space: PointSpace) -> np.ndarray:
-    # The hdbscan package does not count the row itself.
-    min_samples = (model.min_samples or model.min_cluster_size) + _is_hdbscan_package(model)
-    leaves = model.cluster_selection_method == "leaf"
-    return labels_from_walk(
-        density_walk(build_tree(space), min_samples), space, int(model.min_cluster_size), leaves=leaves
+def _joins_close_clusters(clusterer: Any) -> bool:
+    """Whether it is scikit-learn's HDBSCAN with the option on which that raises under NumPy 2.4."""
+    return type(clusterer) is cluster.HDBSCAN and clusterer.cluster_selection_epsilon > 0
+
+
+def _selection(model: Any) -> Selection:
+    return Selection(
+        int(model.min_cluster_size),
+        leaves=model.cluster_selection_method == "leaf",
+        epsilon=float(model.cluster_selection_epsilon),
+        max_epsilon=float(getattr(model, "cluster_selection_epsilon_max", np.inf)),
+        max_cluster_size=float(model.max_cluster_size or np.inf),
+        allow_single_cluster=bool(model.allow_single_cluster),
     )
+
+
+def _min_samples(model: Any) -> int:
+    # The hdbscan package does not count the row itself.
+    return int(model.min_samples or model.min_cluster_size) + _is_hdbscan_package(model)
+
+
+def _hdbscan(model: Any, space: PointSpace) -> np.ndarray:
+    return labels_from_walk(density_walk(build_tree(space), _min_samples(model)), space, _selection(model))
+
+
+def _hdbscan_on_matrix(model: Any, space: PointSpace) -> np.ndarray:
+    """Serve the options that the k-d tree cannot: `alpha`, and other metrics."""
+    if space.geometry.curved or model.metric in _OWN_METRICS:
+        distances = space.to_distances(space.key_matrix())
+    else:
+        points = space.data.astype(np.float64)
+        distances = pairwise_distances(points, metric=model.metric, **(model.metric_params or {}))
+    walk = matrix_walk(distances, _min_samples(model), model.alpha)
+    return labels_from_walk(walk, PrecomputedSpace(distances, "precomputed"), _selection(model))
 
 
 def _dbscan(model: Any, space: PointSpace) -> np.ndarray:
@@ -179,7 +220,16 @@ def _optics(model: Any, space: PointSpace) -> np.ndarray:
 _FAST_PATHS = {
     cluster.HDBSCAN: (
         _hdbscan,
-        {"min_cluster_size", "min_samples", "cluster_selection_method", "approx_min_span_tree"},
+        {
+            "min_cluster_size",
+            "min_samples",
+            "cluster_selection_method",
+            "cluster_selection_epsilon",
+            "cluster_selection_epsilon_max",
+            "max_cluster_size",
+            "allow_single_cluster",
+            "approx_min_span_tree",
+        },
     ),
     cluster.DBSCAN: (_dbscan, {"eps", "min_samples"}),
     cluster.OPTICS: (

@@ -7,6 +7,7 @@ import numpy as np
 
 from skdreval._base.blocks import map_threads, working_bytes
 from skdreval._base.jit import inlined, kernel
+from skdreval._clustering.selection import Selection, select_clusters
 from skdreval._clustering.tree import Tree, Walk, build_tree, core_keys, prim_walk
 from skdreval._space.points import PointSpace
 from skdreval._space.space import PrecomputedSpace, Space, StoredSpace
@@ -21,9 +22,9 @@ def hdbscan_at_sizes(space: Space, sizes: Sequence[int]) -> list[np.ndarray]:
     long = space.n >= _FEWEST_TREE_ROWS_PER_SIZE * min(len(sizes), _MOST_SHARING_SIZES)
     if long and isinstance(space, PointSpace) and space.data.shape[1] <= _MOST_TREE_COLUMNS:
         tree = build_tree(space)
-        return map_threads(lambda size: labels_from_walk(density_walk(tree, size), space, size), sizes)
+        return map_threads(lambda size: labels_from_walk(density_walk(tree, size), space, Selection(size)), sizes)
     walks = _walks_without_tree(space, sizes)
-    return [labels_from_walk(walk, space, size) for walk, size in zip(walks, sizes, strict=True)]
+    return [labels_from_walk(walk, space, Selection(size)) for walk, size in zip(walks, sizes, strict=True)]
 
 
 def density_walk(tree: Tree, min_samples: int) -> Walk:
@@ -32,15 +33,25 @@ def density_walk(tree: Tree, min_samples: int) -> Walk:
     return prim_walk(tree, cores, cores, np.inf)
 
 
-def labels_from_walk(
-    walk: Walk, space: Space, min_cluster_size: int, *, leaves: bool = False, least_mass: float = 0.0
-) -> np.ndarray:
-    """All rows are noise if the clusters' stabilities sum to less than `least_mass` times that of the whole."""
+def matrix_walk(distances: np.ndarray, min_samples: int, alpha: float) -> Walk:
+    """As `density_walk`, on a matrix that it overwrites. `alpha` divides all but the core distances."""
+    n = len(distances)
+    rank = min(min_samples, n) - 1
+    cores = np.array([np.partition(row, rank)[rank] for row in distances])
+    distances /= alpha
+    walk = Walk.start(n)
+    costs = np.empty(n)
+    one_walk = (part[None] for part in (cores, *walk, np.zeros(n, bool)))
+    _take_steps(distances, True, 0, n - 1, (*one_walk, costs, costs.view(np.int64)))
+    return walk
+
+
+def labels_from_walk(walk: Walk, space: Space, selection: Selection) -> np.ndarray:
     rows = walk.order[1:]
     # Many steps cost the same. Sorting as scikit-learn does settles those ties as it does.
     rows = rows[np.argsort(walk.reach[rows])]
     distances = space.to_distances(walk.reach[rows])
-    return _select_clusters(walk.source[rows], rows, distances, min_cluster_size, leaves, least_mass)
+    return select_clusters(walk.source[rows], rows, distances, selection)
 
 
 def _walks_without_tree(space: Space, sizes: Sequence[int]) -> list[Walk]:
@@ -98,53 +109,3 @@ def _first_minimum(bits: np.ndarray) -> int:
     while bits[i] != least:
         i += 1
     return i
-
-
-@inlined
-def _find(parents: np.ndarray, node: int) -> int:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
-@kernel
-def _select_clusters(
-    a: Any, b: Any, distances: Any, min_cluster_size: int, leaves: bool, least_mass: float
-) -> np.ndarray:
-    """Turn sorted spanning-tree edges into labels, by excess of mass or by leaves."""
-    n = len(a) + 1
-    roots, sizes, children = np.arange(2 * n - 1), np.ones(2 * n - 1, np.intp), np.empty((n - 1, 2), np.intp)
-    for edge in range(n - 1):
-        left, right = _find(roots, a[edge]), _find(roots, b[edge])
-        roots[left] = roots[right] = n + edge
-        children[edge, 0], children[edge, 1], sizes[n + edge] = left, right, sizes[left] + sizes[right]
-
-    # Top down: a cluster sheds rows until it splits into two parts that are both large enough.
-    cluster_of, parent = np.zeros(2 * n - 1, np.intp), np.zeros(n + 1, np.intp)
-    birth, stability, count = np.zeros(n + 1), np.zeros(n + 1), 1
-    for edge in range(n - 2, -1, -1):
-        cluster, density = cluster_of[n + edge], 1 / distances[edge]
-        splits = min(sizes[children[edge, 0]], sizes[children[edge, 1]]) >= min_cluster_size
-        for child in children[edge]:
-            cluster_of[child] = cluster
-            if sizes[n + edge] >= min_cluster_size and (splits or sizes[child] < min_cluster_size):
-                stability[cluster] += (density - birth[cluster]) * sizes[child]
-            if splits:
-                cluster_of[child], parent[count], birth[count] = count, cluster, density
-                count += 1
-
-    below, has_parts, chosen = np.zeros(count), np.zeros(count, np.bool_), np.zeros(count, np.bool_)
-    for cluster in range(count - 1, 0, -1):
-        chosen[cluster] = not (has_parts[cluster] if leaves else below[cluster] > stability[cluster])
-        below[parent[cluster]] += stability[cluster] if chosen[cluster] else below[cluster]
-        has_parts[parent[cluster]] = True
-    label_of, label = np.full(count, -1), 0
-    for cluster in range(1, 1 if below[0] < least_mass * stability[0] else count):
-        label_of[cluster] = label_of[parent[cluster]]
-        if label_of[cluster] < 0 and chosen[cluster]:
-            label_of[cluster], label = label, label + 1
-    labels = np.empty(n, np.int32)
-    for row in range(n):
-        labels[row] = label_of[cluster_of[row]]
-    return labels
