@@ -9,7 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import validate_data
 
 from skdreval._adapters.refit import exclusive_use, fit_copy, fit_fresh, own_copy
-from skdreval._adapters.steps import geometry_of, steps_of
+from skdreval._adapters.steps import geometry_of
+from skdreval._adapters.wrappers import chain_of
 from skdreval._base.checks import as_numbers, dense, is_finite, listing
 
 
@@ -49,7 +50,7 @@ def embed_afresh(estimator: Any, X: Any) -> tuple[np.ndarray, str]:
 
 def _embedding_steps(estimator: Any) -> list[tuple[str, Any]]:
     """Give the steps up to the last one that embeds."""
-    steps = steps_of(estimator)
+    steps = chain_of(estimator)
     if steps and not _embeds(steps[-1][1], alone=len(steps) == 1):
         steps = steps[:-1]
     if not steps:

@@ -5,6 +5,7 @@ and reusing those on other rows corrupts memory. PaCMAP's seed is a module globa
 constructor writes, and TriMap, ivis and Isomap have no seed at all.
 """
 
+import copy
 import logging
 import random
 import sys
@@ -17,11 +18,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.decomposition import SparsePCA
-from sklearn.manifold import Isomap
+from sklearn.frozen import FrozenEstimator
+from sklearn.manifold import MDS, TSNE, Isomap
 
-from skdreval._adapters.steps import steps_of
+from skdreval._adapters.wrappers import chain_of, refitted_steps, thawed
 from skdreval._base.checks import dense
 
 _STALE_PARAMETERS = {"pacmap": ("pair_neighbors", "pair_MN", "pair_FP"), "trimap": ("triplets", "weights")}
@@ -33,12 +36,16 @@ _exclusive_lock = threading.RLock()
 
 def library_of(estimator: Any) -> str:
     """Name the package that an estimator comes from, seeing through users' subclasses."""
-    packages = [kind.__module__.partition(".")[0] for kind in type(estimator).__mro__]
+    packages = [kind.__module__.partition(".")[0] for kind in type(thawed(estimator)).__mro__]
     return next((package for package in packages if package in _EXCLUSIVE), packages[0])
 
 
 def exclusive_use(estimator: Any) -> Any:
-    return _exclusive_lock if library_of(estimator) in _EXCLUSIVE else nullcontext()
+    return _exclusive_lock if _EXCLUSIVE.intersection(_libraries_in(thawed(estimator))) else nullcontext()
+
+
+def _libraries_in(estimator: Any) -> list[str]:
+    return [library_of(step) for step in refitted_steps(estimator)]
 
 
 def construct(kind: type, settings: dict[str, Any]) -> Any:
@@ -47,9 +54,9 @@ def construct(kind: type, settings: dict[str, Any]) -> Any:
 
 
 def unfitted_copy(estimator: Any) -> Any:
-    with _pacmap_contained([library_of(step) for _, step in steps_of(estimator)]):
+    with _pacmap_contained(_libraries_in(estimator)):
         fresh = clone(estimator, safe=False)
-    for _, step in steps_of(fresh):
+    for step in refitted_steps(fresh):
         for name in _STALE_PARAMETERS.get(library_of(step), ()):
             setattr(step, name, None)
     return fresh
@@ -57,21 +64,26 @@ def unfitted_copy(estimator: Any) -> Any:
 
 def fit_fresh(estimator: Any, X: Any, seed: int | None = None) -> np.ndarray:
     """Embed `X` with a copy of `estimator`, which never sees labels. A `seed` replaces its own."""
-    for _, step in steps_of(estimator):
+    for _, step in chain_of(estimator):
         X = fit_copy(step, X, seed)[1]
     return dense(X)
 
 
 def fit_copy(estimator: Any, X: Any, seed: int | None = None) -> tuple[Any, Any]:
-    """Give a fitted copy of one step, and its output."""
-    library, fresh = library_of(estimator), unfitted_copy(estimator)
+    """Give a fitted copy of one step, and its output. A frozen step only transforms."""
+    if isinstance(estimator, FrozenEstimator):
+        return estimator, transform_with(estimator, X)
+    library = library_of(estimator)
+    fresh = unfitted_copy(estimator)
     if seed is not None:
-        _set_seeds(fresh, seed)
+        set_seeds(fresh, seed)
     if library in _STALE_PARAMETERS:
         X = np.array(dense(X), np.float32)
     with ExitStack() as stack:
         stack.enter_context(exclusive_use(fresh))
-        stack.enter_context(_pacmap_contained([library]))
+        stack.enter_context(_pacmap_contained(_libraries_in(fresh)))
+        if not hasattr(X, "columns"):  # Only a user's own frame has names that a later step may need.
+            stack.enter_context(config_context(transform_output="default"))
         if library == "phate" and not fresh.verbose:
             stack.enter_context(_silenced("graphtools"))  # It prints notes even when told to be quiet.
         if library == "pacmap":
@@ -79,7 +91,26 @@ def fit_copy(estimator: Any, X: Any, seed: int | None = None) -> tuple[Any, Any]
         if library in ("trimap", "ivis") or isinstance(fresh, Isomap | SparsePCA):
             stack.enter_context(_globally_seeded(library, _DEFAULT_SEED if seed is None else seed))
         copies = library == "sklearn" and any(vars(fresh).get(name) is True for name in ("copy", "copy_X"))
+        if library == "openTSNE" and not hasattr(fresh, "fit_transform"):
+            embedding = fresh.fit(dense(X))
+            return embedding, np.array(embedding)
         return fresh, fresh.fit_transform(X if copies else own_copy(X))
+
+
+def can_transform(step: Any) -> bool:
+    """Whether a step, once fitted, can place rows."""
+    if library_of(step) == "pacmap":
+        return bool(step.save_tree)
+    return hasattr(step, "transform") and not getattr(step, "densmap", False)
+
+
+def transform_with(step: Any, X: Any) -> Any:
+    """Transform with a fitted step, and change neither it nor `X`."""
+    step = thawed(step)
+    with exclusive_use(step):
+        if isinstance(step, np.ndarray):  # What openTSNE's `fit` returns. A copy would lose its attributes.
+            return np.array(step.transform(X if sparse.issparse(X) else np.array(X)))  # type: ignore[attr-defined]
+        return copy.copy(step).transform(own_copy(X))  # Some steps keep notes of a transform.
 
 
 def own_copy(X: Any) -> Any:
@@ -87,14 +118,36 @@ def own_copy(X: Any) -> Any:
     return X.copy() if sparse.issparse(X) or isinstance(X, np.ndarray | pd.DataFrame) else X
 
 
-def _set_seeds(estimator: Any, seed: int) -> None:
+def set_seeds(estimator: Any, seed: int, *, only_unset: bool = False) -> Any:
+    """Seed an unfitted copy at every depth, in place, and give it. `only_unset` keeps the seeds that it has."""
     if hasattr(estimator, "get_params"):
-        names = [name for name in estimator.get_params() if name.rpartition("__")[2] == "random_state"]
-        estimator.set_params(**dict.fromkeys(names, int(seed)))
-    elif hasattr(estimator, "random_state"):
+        params = estimator.get_params()
+        names = [name for name in params if name.rpartition("__")[2] == "random_state"]
+        names.sort(key=lambda name: name.count("__"))
+        # Each gets another seed, since two random projections side by side must differ.
+        seeds = {name: (int(seed) + position) % 2**32 for position, name in enumerate(names)}
+        estimator.set_params(**{name: seeds[name] for name in names if not only_unset or params[name] is None})
+    elif hasattr(estimator, "random_state") and (not only_unset or estimator.random_state is None):
         estimator.random_state = int(seed)
-    if library_of(estimator) == "umap":
-        estimator.n_jobs = 1  # Otherwise a seed brings a warning.
+    for step in refitted_steps(estimator):
+        if library_of(step) == "umap":
+            step.n_jobs = 1  # Otherwise a seed brings a warning.
+    return estimator
+
+
+def with_random_start(estimator: Any) -> Any:
+    """Give an unfitted copy whose seed matters. From their usual starts, t-SNE and MDS ignore it."""
+    fresh = unfitted_copy(estimator)
+    for step in refitted_steps(fresh):
+        if library_of(step) == "openTSNE":
+            name = "initialization"
+        elif isinstance(step, TSNE | MDS) or (library_of(step) == "skdreval" and vars(step).get("name") == "tsne"):
+            name = "init"
+        else:
+            continue
+        if isinstance(step.get_params().get(name), str):  # An array is the user's own start.
+            step.set_params(**{name: "random"})
+    return fresh
 
 
 @contextmanager
