@@ -60,7 +60,7 @@ def test_approximate_neighbors_are_nearly_exact():
     assert np.isclose(found.distances, exact.distances, rtol=1e-3, atol=0).mean() > 0.98
 
 
-def twin(graph, start, curve, geometry, n_epochs, lane):
+def twin(graph, start, curve, geometry, n_epochs, lane, first_step=1):
     """One run of UMAP in plain NumPy, on umap-learn's gradients, with the kernel's random draws."""
     rng = np.random.default_rng(1)
     pool = make_pool(graph, make_shape(1, 1, 2), rng)
@@ -76,7 +76,7 @@ def twin(graph, start, curve, geometry, n_epochs, lane):
         return (state >> 32) * bound >> 32
 
     for epoch in range(n_epochs):
-        step = 1 - max(epoch - 1, 0) / n_epochs
+        step = first_step * (1 - max(epoch - 1, 0) / n_epochs)
         for first, last in zip(pool.bounds, pool.bounds[1:], strict=False):
             offset = draw(pool.cycle)
             for e in first + np.flatnonzero(next_pull[first:last] <= epoch):
@@ -120,6 +120,30 @@ def test_the_kernel_follows_its_twin(geometry, dimensions, n):
     # The descent is chaotic: a close encounter blows up the last digit, so a few points may stray.
     assert np.median(moves) > 0.05
     assert np.quantile(errors, 0.75) < 0.01 * np.median(moves)
+
+
+@pytest.mark.parametrize(
+    ("geometry", "n"), [("haversine", 12), ("haversine", 1300), ("hyperboloid", 12), ("euclidean", 12)]
+)
+def test_with_short_steps_nearly_every_point_follows_its_twin(geometry, n, monkeypatch):
+    """A full step can cross the whole sphere, and rounding soon decides the path. Short ones are not chaotic."""
+    first_step = 0.0005
+    n_epochs = 4
+    steps = first_step * optimizer.step_sizes(n_epochs)
+    monkeypatch.setattr(optimizer, "step_sizes", lambda n_epochs: steps)
+    rng = np.random.default_rng(0)
+    graph = graph_of(rng.normal(size=(n, 4)), 3)
+    graph.data[graph.data < 0.01] = 0
+    graph.eliminate_zeros()
+    starts = rng.uniform(-4, 4, (20, n, 2)).astype(np.float32)
+    curves = np.array([curve_parameters(min_dist, 1) for min_dist in np.linspace(0, 0.9, 20)])
+    found = optimizer.optimize(graph, starts, curves, geometry, n_epochs, np.random.default_rng(1))
+    lanes = list(range(20)) if n < 100 else [19]
+    expected = np.array([twin(graph, starts[i], curves[i], geometry, n_epochs, i, first_step) for i in lanes])
+    errors = np.abs(found[lanes] - expected)
+    typical_move = np.median(np.abs(expected - starts[lanes]))
+    assert typical_move > first_step
+    assert np.quantile(errors, 0.99) < 0.01 * typical_move
 
 
 def test_hundreds_of_barely_linked_parts():

@@ -48,6 +48,11 @@ def make_schedule(graph: sparse.csr_array) -> Schedule:
     return Schedule(heads, graph.indices.astype(np.int32), period, period.copy(), period / NEGATIVE_SAMPLE_RATE)
 
 
+def step_sizes(n_epochs: int) -> np.ndarray:
+    """Fall from 1 towards 0, one epoch late, as umap-learn's learning rate does."""
+    return 1 - np.maximum(np.arange(n_epochs) - 1, 0) / n_epochs
+
+
 def optimize(
     graph: sparse.csr_array,
     starts: np.ndarray,
@@ -68,7 +73,7 @@ def optimize(
     shape = make_shape(dimensions, 3 if geometry == "haversine" else dimensions, vectors)
     schedule, pool = make_schedule(graph), make_pool(graph, shape, rng)
     random_state = rng.integers(2**63, size=1, dtype=np.uint64)
-    steps = 1 - np.maximum(np.arange(n_epochs) - 1, 0) / n_epochs
+    steps = step_sizes(n_epochs)
     stride = max(1, _EDGES_PER_CALL // graph.nnz)
     for first in range(0, n_epochs, stride):
         stop_if_abandoned()
