@@ -6,24 +6,24 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from pickle import PicklingError
 from typing import Any, TypeVar
 
-import cloudpickle
 from joblib import effective_n_jobs
-from joblib import hash as joblib_hash
-from joblib.parallel import get_active_backend
+from joblib.externals.loky import get_reusable_executor
+from joblib.parallel import LokyBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_memory
 from tqdm.auto import tqdm
 
 from skdreval._base.blocks import one_blas_thread
 from skdreval._base.parameters import check_count, draw_seed
+from skdreval._base.user_code import count_edits, digest_with_code
+from skdreval._version import __version__
 
 Result = TypeVar("Result")
 
-_CACHE_VERSION = 3  # Raise this when a stored piece would now come out differently.
-
+_CACHE_VERSION = 4  # Raise this when a stored piece would come out differently within one version of skdreval.
+_edits_known_to_workers = 0
 
 _abandoned: ContextVar[Sequence[bool]] = ContextVar("abandoned", default=())
 
@@ -66,11 +66,15 @@ class Jobs:
         """Call `function(shared, *task)` for each task. The progress bar counts their `sizes`."""
         if not tasks:
             return []
-        sizes, backend = sizes or [1] * len(tasks), get_active_backend(prefer=prefer)[0]
+        sizes = sizes or [1] * len(tasks)
+        backend = get_active_backend(prefer=prefer)[0]
         streams = self.verbose and backend.supports_return_generator
         # Not pre_dispatch="all": Dask would deal all tasks out at once, and is slow to move them to idle workers.
         parallel = Parallel(self.n_jobs, prefer=prefer, batch_size=1, return_as="generator" if streams else "list")
-        serial, results = effective_n_jobs(self.n_jobs) == 1, []  # Then joblib calls the function right here.
+        serial = effective_n_jobs(self.n_jobs) == 1  # Then joblib calls the function right here.
+        if not serial and isinstance(backend, LokyBackend):
+            _retire_outdated_workers()
+        results = []
         inputs = [shared] if serial else self._send(shared, backend, len(tasks))
         with (
             tqdm(total=sum(sizes), desc=title, unit="run", disable=not self.verbose) as bar,
@@ -112,6 +116,15 @@ class Jobs:
         return [future, *(fetch for fetch in fetches if fetch.status == "finished")]
 
 
+def _retire_outdated_workers() -> None:
+    """joblib keeps its processes, and they keep a user's module as it was when they first imported it."""
+    global _edits_known_to_workers
+    edits = count_edits()
+    if edits != _edits_known_to_workers:
+        _edits_known_to_workers = edits
+        get_reusable_executor(reuse=True).shutdown()
+
+
 class _Task:
     """Keeps its arguments out of Dask's sight, which would scatter arrays and rebuild tuples."""
 
@@ -121,7 +134,9 @@ class _Task:
         self, function: Callable[..., Any], arguments: tuple[Any, ...], abandoned: Sequence[bool] = ()
     ) -> None:
         self.abandoned = abandoned
-        self.function, self.arguments, self.__name__ = function, arguments, function.__name__
+        self.function = function
+        self.arguments = arguments
+        self.__name__ = function.__name__
 
     def __call__(self, shared: Any, *_: Any) -> Any:
         token = _abandoned.set(self.abandoned)
@@ -142,17 +157,15 @@ class Store:
         self.memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
 
     def name(self, value: Any) -> str:
-        """Give a part of a key for any object, estimators among them."""
+        """Give a part of a key for any object, which changes with the code of users' estimators in it."""
         if getattr(self.memory, "location", True) is None:
             return ""
-        try:
-            return joblib_hash(value)
-        except PicklingError:  # It holds a lambda or a local class.
-            return joblib_hash(cloudpickle.dumps(value))
+        return digest_with_code(value)
 
     def get(self, key: Hashable, function: Callable[..., Result], *arguments: Any) -> Result:
         """Give `function(*arguments)`, which `key` must determine."""
-        return self.memory.cache(_compute, ignore=["call"])((_CACHE_VERSION, key), (function, arguments))
+        cached = self.memory.cache(_compute, ignore=["call"])
+        return cached((__version__, _CACHE_VERSION, key), (function, arguments))
 
     def seed(self, random_state: Any, data_key: Hashable) -> int:
         """Draw a master seed. An unseeded call keeps the first one drawn, or nothing would be found again."""

@@ -18,12 +18,27 @@ from typing import IO, Any, NamedTuple
 
 import cloudpickle
 import psutil
+from sklearn import get_config, set_config
 
 from skdreval._base.jobs import stop_if_abandoned
+from skdreval._base.user_code import count_edits
 
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON", "TF_NUM_INTRAOP", "TF_NUM_INTEROP")
-_POLL_SECONDS, _IDLE_SECONDS, _START_SECONDS = 0.005, 60, 600
-_MAIN = "import pickle, sys; sys.path = pickle.load(sys.stdin.buffer); import {0}; {0}.serve()"
+_POLL_SECONDS = 0.005
+_IDLE_SECONDS = 60
+_START_SECONDS = 600
+# The worker talks through copies of its standard descriptors. On Windows, a thread that waits on standard input
+# itself blocks the loading of libraries such as faiss. And what a method reads or prints must not touch a message.
+_MAIN = f"""
+import os, pickle, sys
+requests = os.fdopen(os.dup(0), "rb")
+replies = os.fdopen(os.dup(1), "wb")
+os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+sys.path = pickle.load(requests)
+from {__name__} import serve
+serve(requests, replies)
+"""
 
 
 class Failure(Exception):
@@ -41,22 +56,27 @@ class Sandbox:
         # One thread each: times compare, and results do not depend on the number of jobs.
         threads = {f"{name}{'' if name.startswith('TF') else '_NUM'}_THREADS": "1" for name in _THREAD_SETTINGS}
         self.process = psutil.Popen(
-            [sys.executable, "-c", _MAIN.format(__name__)],
+            [sys.executable, "-c", _MAIN],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | threads | {"TF_CPP_MIN_LOG_LEVEL": "3"},
         )
         self.replies: queue.Queue[Any] = queue.Queue()
-        self.owner, self.last_used = os.getpid(), time.monotonic()
+        self.owner = os.getpid()
+        self.last_used = time.monotonic()
+        self.edits = count_edits()
         threading.Thread(target=_read_all, args=(self.process.stdout, self.replies.put), daemon=True).start()
         self._send(sys.path)
 
     def call(
         self, work: Callable[[], Any], warm_up: Callable[[], Any] | None = None, timeout: float | None = None
     ) -> Outcome:
-        """Run `work` there. Imports and `warm_up` count neither in its time nor against `timeout`."""
+        """Run `work` there, in this folder and under this thread's settings of scikit-learn.
+
+        Imports and `warm_up` count neither in its time nor against `timeout`.
+        """
         try:
-            self._send((sys.path, cloudpickle.dumps((work, warm_up))))
+            self._send((sys.path, os.getcwd(), get_config(), cloudpickle.dumps((work, warm_up))))
         except (pickle.PicklingError, TypeError) as error:
             raise Failure("error", f"It cannot be pickled: {error}") from None
         baseline, _ = self._wait(None if timeout is None else timeout + _START_SECONDS)
@@ -69,7 +89,8 @@ class Sandbox:
             self.process.stdin.flush()
 
     def _wait(self, timeout: float | None) -> tuple[Any, int]:
-        start, peak = time.monotonic(), 0
+        start = time.monotonic()
+        peak = 0
         while timeout is None or time.monotonic() - start < timeout:
             try:
                 reply = self.replies.get(timeout=_POLL_SECONDS)
@@ -118,7 +139,7 @@ def _take_idle() -> Sandbox | None:
     with suppress(IndexError):
         while box := _idle.pop():
             fresh = time.monotonic() - box.last_used < _IDLE_SECONDS / 2
-            if box.owner == os.getpid() and fresh and box.process.poll() is None:
+            if box.owner == os.getpid() and fresh and box.edits == count_edits() and box.process.poll() is None:
                 return box
             box.close()
     return None
@@ -137,15 +158,14 @@ def _read_all(stream: IO[bytes], deliver: Callable[[Any], Any]) -> None:
     deliver(None)
 
 
-def serve() -> None:
+def serve(incoming: IO[bytes], replies: IO[bytes]) -> None:
     """Answer calls until the parent goes, even in the middle of one, or stays silent for long."""
     import signal
     import warnings
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
     warnings.simplefilter("ignore")
-    replies, requests = os.fdopen(os.dup(1), "wb"), queue.Queue[Any]()
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # What a method prints must not pass for a reply.
+    requests = queue.Queue[Any]()
 
     def accept(request: Any) -> None:
         if request is None:
@@ -156,13 +176,15 @@ def serve() -> None:
         replies.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
         replies.flush()
 
-    threading.Thread(target=_read_all, args=(sys.stdin.buffer, accept), daemon=True).start()
+    threading.Thread(target=_read_all, args=(incoming, accept), daemon=True).start()
     while True:
         try:
-            sys.path, payload = requests.get(timeout=_IDLE_SECONDS)
+            sys.path, folder, config, payload = requests.get(timeout=_IDLE_SECONDS)
         except queue.Empty:
             os._exit(0)
         try:
+            os.chdir(folder)
+            set_config(**config)
             work, warm_up = pickle.loads(payload)
             if warm_up is not None:
                 warm_up()
