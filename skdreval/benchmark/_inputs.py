@@ -140,12 +140,25 @@ def check_clusterers(clusterers: Any, data_sets: list[DataSet]) -> dict[str, Any
         usable = {"kmedoids": small and find_spec("kmedoids"), "affinity_propagation": small}
         return {name: name for name in CLUSTERERS if usable.get(name, True)}
     if not isinstance(clusterers, Mapping):
-        clusterers = {c if isinstance(c, str) else type(c).__name__: c for c in _listed(clusterers)}
+        clusterers = _named_clusterers(_listed(clusterers))
     for clusterer in clusterers.values() or [None]:
         if not hasattr(clusterer, "fit_predict"):
             check_choice(clusterer, "clusterers", CLUSTERERS)
             CLUSTERERS[clusterer](2, 0)
     return dict(clusterers)
+
+
+def _named_clusterers(clusterers: list[Any]) -> dict[str, Any]:
+    """Name estimators by their class, and number those that share one."""
+    classes = [type(clusterer).__name__ for clusterer in clusterers]
+    named = {}
+    for position, (name, clusterer) in enumerate(zip(classes, clusterers, strict=True)):
+        if isinstance(clusterer, str):
+            name = clusterer
+        elif classes.count(name) > 1 or name in CLUSTERERS:
+            name = f"{name}_{classes[: position + 1].count(name)}"
+        named[name] = clusterer
+    return named
 
 
 def _listed(value: Any) -> list[Any]:

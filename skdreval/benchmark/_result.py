@@ -16,6 +16,7 @@ from skdreval.benchmark._inputs import CLUSTER_MEASURES, INTERNAL_MEASURES
 from skdreval.metrics._catalog import MEASURES
 
 _SETTING = ["dataset", "labels", "n_components"]  # Methods compete within one of these.
+_FORMULA_STARTS = ("=", "+", "-", "@")
 _RANKINGS = {"labels": INTERNAL_MEASURES, "clusters": CLUSTER_MEASURES}
 
 
@@ -23,7 +24,8 @@ _RANKINGS = {"labels": INTERNAL_MEASURES, "clusters": CLUSTER_MEASURES}
 class ComparisonResult(VersionedPickle):
     """What `compare_reducers` found.
 
-    Failed fits take no part in any analysis: they are never counted as a score of 0.
+    A failed fit has no scores, and enters no mean. Only a ranking counts it, as level with the worst fit
+    of that data set and size.
 
     Attributes
     ----------
@@ -70,13 +72,20 @@ class ComparisonResult(VersionedPickle):
         scaled to [0, 1] among the methods with 1 the best. `by="clusters"` is its second: ARI and NMI as
         they are. Any list of measures is scaled as the first is. None is all the measures.
 
-        A method is averaged over the fits that worked; `n_failed` counts the others.
+        Methods that each ran at one size compete with each other, whatever those sizes. Where a method has
+        no value it gets the worst of the others', so that failing on hard data earns nothing. One that never
+        worked has no rank. `n_failed` counts the failed fits.
         """
-        names = self._measures_for(by)
-        scores = self._scores(names)
-        if not (isinstance(by, str) and by == "clusters"):
-            scores = scores.groupby(level=_SETTING, dropna=False).transform(_min_max)
-        table = scores.groupby(level="method").mean().reindex(self.results.method.unique())
+        scores = self._scores(self._measures_for(by))
+        methods = self._ok().method.unique()
+        parts = []
+        for _, part in scores.groupby(level=_SETTING, dropna=False):
+            values = part.droplevel(_SETTING).reindex(methods)
+            values = values.fillna(values.min())
+            if not (isinstance(by, str) and by == "clusters"):
+                values = values.apply(_min_max)
+            parts.append(values)
+        table = pd.concat(parts or [scores]).groupby(level="method").mean().reindex(self.results.method.unique())
         table["score"] = table.mean(axis=1)
         table["rank"] = table.score.rank(ascending=False, method="min").astype("Int64")
         table["n_failed"] = (self.results.status != "ok").groupby(self.results.method).sum()
@@ -94,21 +103,25 @@ class ComparisonResult(VersionedPickle):
         return self._by_setting(self._measures_for([first, second]), _correlations)
 
     def clusterer_scores(self) -> pd.DataFrame:
-        """Give each clusterer's mean ARI and NMI over all the embeddings, best first."""
+        """Give each clusterer's mean ARI and NMI over all the embeddings, best first.
+
+        Where a clusterer failed on an embedding, it gets the worst of the others' values.
+        """
         self._measures_for("clusters")
         names = [column.removeprefix("ari_") for column in self.results if column.startswith("ari_")]
-        means = {
-            measure: [self.results[f"{measure}_{name}"].mean() for name in names] for measure in CLUSTER_MEASURES
-        }
+        means = {}
+        for measure in CLUSTER_MEASURES:
+            values = self.results[[f"{measure}_{name}" for name in names]].T
+            means[measure] = values.fillna(values.min()).mean(axis=1).to_numpy()
         return pd.DataFrame(means, pd.Index(names, name="clusterer")).sort_values("nmi", ascending=False)
 
     def trend(self, measure: str = "nmi") -> pd.DataFrame:
         """Regress a measure on the embedding size, and call each method increasing, stable or decreasing.
 
         Data sets and label columns each get their own level; seeds are averaged first. A slope counts
-        when its p-value is under 0.05. Needs three sizes.
+        when its p-value is under 0.05. The measure is turned so that greater is better. Needs three sizes.
         """
-        if self.results.n_components.nunique() < 3:
+        if not self._sweeps_sizes() or self.results.n_components.nunique() < 3:
             raise ValueError("A trend needs at least three sizes, such as n_components=[2, 4, 8, 16, 32].")
         scores = self._scores(self._measures_for([measure])).dropna().reset_index()
         rows = {method: _trend(part, measure) for method, part in scores.groupby("method", sort=False)}
@@ -122,7 +135,7 @@ class ComparisonResult(VersionedPickle):
         """Give each measure's standard deviation over seeds, averaged over data sets, labels and sizes."""
         if self.results.seed.nunique() < 2:
             raise ValueError("The spread over seeds needs n_seeds of 2 or more.")
-        deviations = self._ok().groupby([*_SETTING, "method"], dropna=False)[self.measures].std()
+        deviations = self._by_method_and_setting()[self.measures].std()
         return deviations.groupby(level="method").mean()
 
     def summary(self) -> pd.DataFrame:
@@ -133,12 +146,27 @@ class ComparisonResult(VersionedPickle):
         return self.ranking()[["rank", "n_failed"]].join(means).join(self.costs())
 
     def to_csv(self, path: Any) -> None:
-        """Save `results`."""
-        self.results.to_csv(path, index=False)
+        """Save `results`. Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+        Parameters
+        ----------
+        path : str, path or file
+        """
+        table = self.results.copy()
+        for column in table.select_dtypes(exclude="number"):
+            table[column] = table[column].map(_as_text)
+        table.rename(columns=_as_text).to_csv(path, index=False)
 
     def _notes(self) -> list[str]:
         failed = self.results.query("status != 'ok'").drop_duplicates("method")
         notes = [f"{row.method} failed ({row.status}). {row.reason}" for row in failed.itertuples()]
+        if failed.method.isin(self._ok().method).any():
+            notes.append(
+                "Means and costs are of the fits that worked. In the ranks, failing is level with the worst."
+            )
+        if not self._sweeps_sizes() and self._ok().n_components.nunique() > 1:
+            sizes = ", ".join(f"{size:g}" for size in sorted(self._ok().n_components.unique()))
+            notes.append(f"The embeddings differ in size ({sizes}). Pass n_components to compare like with like.")
         return notes + [f"{name} is not installed. {line}" for name, line in self.missing.items()]
 
     def __repr__(self) -> str:
@@ -152,6 +180,18 @@ class ComparisonResult(VersionedPickle):
     def _ok(self) -> pd.DataFrame:
         return self.results[self.results.status == "ok"]
 
+    def _sweeps_sizes(self) -> bool:
+        """Whether the methods ran at several sizes each."""
+        return bool(self.results.duplicated(["dataset", "labels", "method", "seed"]).any())
+
+    def _by_method_and_setting(self) -> Any:
+        """Group the fits that worked. Without a sweep, sizes that differ become NaN, and so one setting."""
+        fits = self._ok()
+        if not self._sweeps_sizes():
+            n_sizes = fits.groupby("dataset", dropna=False).n_components.transform("nunique")
+            fits = fits.assign(n_components=fits.n_components.where(n_sizes == 1))
+        return fits.groupby([*_SETTING, "method"], dropna=False, sort=False)
+
     def _measures_for(self, by: str | Sequence[str] | None) -> list[str]:
         names = self.measures if by is None else list(_RANKINGS.get(by, [by]) if isinstance(by, str) else by)
         if absent := [name for name in names if name not in self.measures]:
@@ -160,7 +200,7 @@ class ComparisonResult(VersionedPickle):
 
     def _scores(self, names: list[str]) -> pd.DataFrame:
         """Give means over seeds, by setting and method, turned so that greater is better."""
-        means = self._ok().groupby([*_SETTING, "method"], dropna=False, sort=False)[names].mean()
+        means = self._by_method_and_setting()[names].mean()
         return means.apply(lambda column: MEASURES[column.name].as_score(column))
 
     def _by_setting(self, names: list[str], analyse: Callable[[np.ndarray], dict[str, float]]) -> pd.DataFrame:
@@ -171,6 +211,12 @@ class ComparisonResult(VersionedPickle):
                     dict(zip(_SETTING, setting, strict=True)) | {"n_methods": len(part)} | analyse(part.to_numpy())
                 )
         return pd.DataFrame(rows)
+
+
+def _as_text(cell: object) -> object:
+    if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell
 
 
 def _min_max(column: pd.Series) -> pd.Series:
