@@ -13,6 +13,8 @@ import numpy as np
 import scipy.linalg  # noqa: F401  Its BLAS must be loaded before `_blas` looks for libraries.
 from threadpoolctl import ThreadpoolController
 
+from skdreval._base.allowance import allowed_cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -66,7 +68,8 @@ def thread_count() -> int:
 
 
 def _blas_threads() -> int:
-    return min((library.num_threads for library in _blas().lib_controllers), default=1)
+    counts = [library.num_threads for library in _blas().lib_controllers]
+    return min(counts) if counts else allowed_cores()  # threadpoolctl cannot see Apple's Accelerate.
 
 
 _limits: list[Any] = []

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from skdreval._base.allowance import allowed_bytes
+
 
 def check_count(value: Any, name: str, minimum: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
@@ -63,11 +65,12 @@ def check_number(value: Any, name: str, low: float, high: float, *, open_low: bo
 
 def check_fits_memory(n_bytes: float, what: str, advice: str) -> None:
     """Refuse work that would fill the machine long after it began."""
-    import psutil
-
-    if n_bytes > (total := psutil.virtual_memory().total):
-        needed, limit = (f"{size / 1e9:,.0f} GB" for size in (n_bytes, total))
-        raise ValueError(f"{what} would take {needed}; the limit is this machine's {limit}. {advice}")
+    allowed = allowed_bytes()
+    if n_bytes > allowed:
+        raise ValueError(
+            f"{what} would take {n_bytes / 1e9:,.1f} GB; the limit is this machine's allowance for the process, "
+            f"{allowed / 1e9:,.1f} GB. {advice}"
+        )
 
 
 def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
