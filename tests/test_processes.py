@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import joblib
@@ -122,6 +123,92 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply_async(work).get(60) == first)
 """
     assert run(script) == "True\n"
+
+
+def test_a_fork_after_openmp_has_run_on_two_threads():
+    """The workers run numba's pool and scikit-learn's, which both hang or abort if inherited."""
+    script = """
+import multiprocessing
+import numba, threadpoolctl, umap
+from sklearn.cluster import KMeans
+
+def work(_=None):
+    search = skdreval.UMAPSearch({}, n_seeds=1, random_state=0).fit(X)
+    reduced = skdreval.make_reducer("umap", random_state=0).fit_transform(X)
+    unseeded = umap.UMAP(n_jobs=2, n_epochs=0, transform_mode="graph", compatibility_layout=True).fit(X)
+    centres = KMeans(3, random_state=0).fit(np.tile(X, (20, 1))).cluster_centers_.round(6)
+    pools = sorted((pool["filepath"], pool["num_threads"]) for pool in threadpoolctl.threadpool_info())
+    settings = numba.threading_layer(), numba.get_num_threads(), pools
+    return search.best_embedding_.sum(), reduced.sum(), unseeded.graph_.nnz, centres.sum(), settings
+
+first = work()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(work).get(60) == first, work() == first)
+"""
+    environment = os.environ | {"OMP_NUM_THREADS": "2", "NUMBA_NUM_THREADS": "2"}
+    assert run(script, env=environment) == "True True\n"
+
+
+def test_a_child_that_inherited_a_dead_pool_can_still_fork():
+    script = """
+import signal
+from sklearn.cluster import KMeans
+KMeans(3).fit(np.tile(X, (20, 1)))
+if os.fork() == 0:
+    signal.alarm(60)
+    skdreval.saturn_score(X, X[:, :2])
+    if os.fork() == 0:
+        os._exit(0)
+    os._exit(os.wait()[1])
+print(os.wait()[1])
+"""
+    assert run(script, env=os.environ | {"OMP_NUM_THREADS": "2"}) == "0\n"
+
+
+def test_the_fast_path_without_a_refit_does_not_load_umap_learn():
+    script = """
+X = np.random.default_rng(0).normal(size=(100, 5))
+skdreval.UMAPSearch({"min_dist": [0, 0.5], "metric": ["cosine"]}, refit=False).fit(X)
+print(*{"umap", "pynndescent"} & set(sys.modules))
+"""
+    assert run(script).strip() == ""
+
+
+def test_a_package_that_insists_on_a_compile_cache_loads_where_nothing_is_writable(tmp_path):
+    source = """
+import numba
+def make():
+    return numba.njit(cache=True)(lambda x: x + 1)
+made_on_import = make()
+"""
+    (tmp_path / "insistent.py").write_text(source)
+    (tmp_path / "__pycache__").touch()
+    environment = os.environ | dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "__pycache__")
+    )
+    script = """
+from skdreval._base.optional import import_compiled
+try:
+    import insistent
+except RuntimeError:
+    insistent = import_compiled("insistent")
+    print(insistent.made_on_import(1), insistent.make()(2))
+"""
+    assert run(script, cwd=tmp_path, env=environment) == "2 3\n"
+
+
+@pytest.mark.slow
+def test_a_search_refits_where_nothing_is_writable(tmp_path):
+    """Copies of umap-learn and pynndescent stand first on the path, with a file in place of each cache folder."""
+    for name in "umap", "pynndescent":
+        source = Path(find_spec(name).origin).parent
+        shutil.copytree(source, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+        (tmp_path / name / "__pycache__").touch()
+    environment = os.environ | dict.fromkeys(
+        ["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "umap" / "__pycache__")
+    )
+    script = "print(skdreval.UMAPSearch({}).fit(X).best_embedding_.shape, sys.modules['umap'].__file__)"
+    assert run(script, cwd=tmp_path, env=environment) == f"(100, 2) {tmp_path / 'umap' / '__init__.py'}\n"
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])

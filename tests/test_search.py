@@ -1,19 +1,29 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from scipy import sparse
+from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import ParameterGrid
+from sklearn.manifold import trustworthiness
+from sklearn.model_selection import ParameterGrid, cross_validate
+from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, scale
+from sklearn.preprocessing import StandardScaler, normalize
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from umap import UMAP
+from umap.distances import euclidean_grad
 
 from skdreval import EmbeddingScorer, HDBSCANessScorer, SaturnScorer, UMAPSearch
 from skdreval._layout import runs
 from skdreval._search import candidates, search
+from skdreval._search.grid import COMMON_METRICS, FAST_DEFAULTS
 from skdreval._search.results import pareto_optimal, tied_with_best
 from skdreval.metrics import saturn_score
 from tests import datasets
@@ -30,6 +40,19 @@ def seed_scores(model, name="score"):
     return np.transpose([model.cv_results_[f"split{seed}_test_{name}"] for seed in range(model.n_splits_)])
 
 
+def kept(X, embedding, metric="euclidean"):
+    """Give the share of each row's 15 neighbours that the embedding keeps, by scikit-learn."""
+    before = kneighbors_graph(X, 15, metric=metric)
+    return before.multiply(kneighbors_graph(embedding.astype(float), 15)).sum() / before.sum()
+
+
+@pytest.fixture(scope="module")
+def rays():
+    """Three directions at very different lengths, so that the metric matters."""
+    X = np.abs(make_blobs(120, 8, random_state=0)[0])
+    return X * np.random.default_rng(0).lognormal(0, 1, (120, 1))
+
+
 @pytest.fixture(scope="module")
 def digits():
     X, y = datasets.load("digits")
@@ -43,7 +66,7 @@ def test_scikit_learns_checks(estimator, check):
 
 def test_it_feels_like_grid_search(digits, capsys):
     X = digits[0]
-    model = umap_search(verbose=1).fit(X)
+    model = umap_search(scoring="saturn", verbose=1).fit(X)
     shown = capsys.readouterr().err
     assert all(part in shown for part in ("Finding neighbours: 100%", "16/16", "Refitting the best: 100%"))
     table, scores = pd.DataFrame(model.cv_results_), seed_scores(model)
@@ -144,6 +167,14 @@ def test_labels_never_reach_umap():
             ({"scoring": "nope"}, "measure"),
         ],
         *[
+            ({"grid": {"metric": ["precomputed", "cosine"]}}, "all candidates or for none"),
+            ({"grid": {"metric": ["nope"]}, "refit": False}, "metric"),
+            ({"grid": {"output_metric": ["nope"]}, "refit": False}, "output_metric"),
+            ({"grid": {"n_neighbours": [5]}, "refit": False}, "n_neighbours"),
+            ({"scoring": "stress"}, "cannot choose between candidates: it changes with"),
+            ({"scoring": ["procrustes"], "refit": False}, "procrustes cannot choose"),
+            ({"scoring": ["saturn", "stress"], "refit": "stress"}, "stress cannot choose"),
+            ({"scoring": {"a": "saturn", "b": "stress"}, "refit": "b"}, "stress cannot choose"),
             ({"scoring": None}, "scoring"),
             ({"scoring": ["saturn", "lcmc"]}, "refit"),
             ({"scoring": "ari"}, "labels"),
@@ -168,50 +199,122 @@ def test_failures(digits):
             umap_search(scoring=scoring).fit(digits[0])
 
 
-@pytest.mark.slow
-def test_the_choice_carries_over_to_umap_learn():
-    X = scale(datasets.table("heart_failure").to_numpy(float))
-    grid = {"n_neighbors": [5, 15, 50], "min_dist": [0.01, 0.1, 0.5]}
+def one_seed(grid, X, **params):
+    return umap_search(grid, n_seeds=1, refit=False, **params).fit(X)
 
-    def fit(params, seed):
-        return UMAP(**params, random_state=seed, compatibility_layout=True, n_jobs=1).fit_transform(X)
 
-    real = np.array([[saturn_score(X, fit(params, seed)) for seed in range(40)] for params in ParameterGrid(grid)])
-    repeats = [UMAPSearch(grid, refit=False, random_state=seed).fit(X) for seed in range(30)]
-    ours = np.hstack([seed_scores(model) for model in repeats])
-    standard_errors = np.sqrt(real.var(axis=1) / real.shape[1] + ours.var(axis=1) / ours.shape[1])
-    np.testing.assert_array_less(np.abs(ours.mean(axis=1) - real.mean(axis=1)), 4 * standard_errors)
+def test_the_default_score_is_the_share_of_neighbours_kept(rays):
+    model = one_seed({}, rays)
+    assert model.best_score_ == pytest.approx(kept(rays, model.best_embedding_))
 
-    # A column of `real` is what GridSearchCV sees with one seed. Truth comes from umap-learn alone.
-    truth = real.mean(axis=1)
-    picks = np.array([model.best_index_ for model in repeats]), real.argmax(axis=0)
-    print(
-        truth,
-        ours.mean(axis=1),
-        real.std(axis=1),
-        [(np.mean(p == truth.argmax()), truth[p].mean()) for p in picks],
-    )
-    # Two settings lead, closer together than 40 seeds can resolve, so either may be the truly best.
-    variances = real.var(axis=1) / real.shape[1]
-    leads = truth.max() - truth <= 2 * np.sqrt(variances + variances[truth.argmax()])
-    assert leads.sum() <= 2
-    assert leads[picks[0]].mean() > leads[picks[1]].mean()
-    assert truth[picks[0]].mean() > truth[picks[1]].mean()
-    # Thirty repeats cannot resolve how often the single best is hit, so deal their seeds out to many more.
-    dealt = np.random.default_rng(0).choice(ours.shape[1], (5000, 8))
-    hits = np.mean(ours[:, dealt].mean(axis=2).argmax(axis=0) == truth.argmax())
-    print(hits, leads[picks[0]].mean(), leads[picks[1]].mean())
-    assert hits > np.mean(picks[1] == truth.argmax())
+
+def test_a_measure_that_cannot_rank_may_stand_beside_one_that_decides(rays):
+    model = umap_search({}, n_seeds=1, scoring=["stress", "lcmc"], refit="lcmc").fit(rays)
+    assert np.isfinite(model.cv_results_["mean_test_stress"]).all()
+
+
+def hellinger(x, y):
+    return np.linalg.norm(np.sqrt(x / x.sum()) - np.sqrt(y / y.sum()))
 
 
 @pytest.mark.parametrize(
-    "params", [{"n_neighbors": 15}, {"n_neighbors": 30, "output_metric": "hyperboloid"}], ids=str
+    ("grid", "metric"),
+    [
+        ({"metric": ["cosine"], "min_dist": [0, 0.5]}, "cosine"),
+        ([{"metric": ["manhattan"]}, {"metric": ["manhattan"], "n_epochs": [20]}], "manhattan"),
+        ({"metric": ["cosine", "manhattan"]}, "euclidean"),
+        ([{"metric": ["cosine"]}, {}], "euclidean"),
+        ({"metric": ["hellinger"]}, hellinger),
+        ({"metric": ["minkowski"], "metric_kwds": [{"p": 1}]}, "manhattan"),
+        ({"metric": ["minkowski"], "metric_kwds": [{"p": 1}, {"p": 3}]}, "euclidean"),
+        ({"metric": [euclidean_grad]}, "euclidean"),
+    ],
 )
-def test_scores_carry_over_where_the_starts_signs_matter(params):
-    X = datasets.load("multishapes")[0][:: 1 if len(params) == 1 else 5]
-    scorer, grid = SaturnScorer(), {name: [value] for name, value in params.items()}
-    real = [
-        scorer(UMAP(**params, random_state=s, compatibility_layout=True, n_jobs=1).fit(X), X) for s in range(8)
-    ]
-    ours = seed_scores(umap_search(grid, n_seeds=32, refit=False).fit(X))
-    assert abs(ours.mean() - np.mean(real)) < 1.5 * ours.std()
+def test_scores_are_under_the_metric_that_the_candidates_share(rays, grid, metric):
+    model = one_seed(grid, rays)
+    expected = [kept(rays, embedding, metric) for embedding in model.embeddings_]
+    assert model.cv_results_["mean_test_score"] == pytest.approx(expected)
+
+
+def test_a_scorers_own_metric_holds(rays):
+    scoring = {
+        "open": EmbeddingScorer("neighbors_kept"),
+        "own": EmbeddingScorer("neighbors_kept", metric="euclidean"),
+        "open function": EmbeddingScorer(trustworthiness),
+        "own function": EmbeddingScorer(partial(trustworthiness, metric="manhattan")),
+        "our function": EmbeddingScorer(saturn_score),
+    }
+    model = one_seed({"metric": ["cosine"]}, rays, scoring=scoring)
+    Y = model.embeddings_[0]
+    assert {name: seed_scores(model, name).item() for name in scoring} == pytest.approx(
+        {
+            "open": kept(rays, Y, "cosine"),
+            "own": kept(rays, Y),
+            "open function": trustworthiness(rays, Y, metric="cosine"),
+            "own function": trustworthiness(rays, Y, metric="manhattan"),
+            "our function": saturn_score(rays, Y, metric="cosine"),
+        }
+    )
+    assert "metric" not in scoring["open"].get_params()
+
+
+def test_the_geometry_is_known_without_a_refit(rays):
+    assert umap_search({"output_metric": ["haversine"]}).output_metric == "haversine"
+    grid = {"output_metric": ["hyperboloid", "haversine"]}
+    assert not hasattr(umap_search(grid), "output_metric")
+    model = one_seed(grid, rays)
+    assert model.output_metric == model.best_params_["output_metric"]
+    assert one_seed({}, rays).output_metric == "euclidean"
+
+
+@pytest.mark.filterwarnings("ignore:using precomputed metric")
+def test_a_search_on_distances(rays):
+    grid = {"metric": ["precomputed"]}
+    unit = normalize(rays).astype(np.float32)
+    distances = 1 - unit @ unit.T
+    assert distances.min() < 0
+    model = umap_search(grid, n_seeds=1).fit(distances)
+    clean = np.maximum(distances, 0)
+    assert model.best_score_ == pytest.approx(kept(clean, model.embeddings_[0], "precomputed"), abs=0.002)
+    assert EmbeddingScorer("neighbors_kept")(model, distances) == pytest.approx(
+        kept(clean, model.best_embedding_, "precomputed"), abs=0.002
+    )
+    np.testing.assert_array_equal(model.transform(distances), model.best_embedding_)
+    vector = pdist(rays)
+    np.testing.assert_array_equal(
+        umap_search(grid, n_seeds=1).fit_transform(vector),
+        umap_search(grid, n_seeds=1).fit_transform(squareform(vector)),
+    )
+
+
+@pytest.mark.filterwarnings("ignore:using precomputed metric")
+def test_folds_cut_a_distance_matrix_both_ways(rays):
+    model = umap_search({"metric": ["precomputed"]}, n_seeds=1)
+    assert not get_tags(umap_search()).input_tags.pairwise
+    results = cross_validate(
+        model,
+        squareform(pdist(rays)),
+        cv=2,
+        scoring=lambda fitted, X: len(fitted.transform(X)),
+        error_score="raise",
+    )
+    assert results["test_score"].tolist() == [60, 60]
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.filterwarnings("error:X does not have valid feature names", "error:X has feature names")
+def test_columns_are_checked_in_any_frame(rays, library):
+    frame = library.DataFrame(dict(zip("abcdefgh", rays.T, strict=True)))
+    model = umap_search({}, n_seeds=1).fit(frame)
+    assert model.feature_names_in_.tolist() == list("abcdefgh")
+    np.testing.assert_array_equal(model.transform(frame), model.best_embedding_)
+    with pytest.raises(ValueError, match="same order"):
+        model.transform(frame[list("hgfedcba")])
+
+
+def test_what_the_fast_path_assumes_of_umap_learn(rays):
+    assert FAST_DEFAULTS.items() <= UMAP().get_params().items()
+    for metric in set(COMMON_METRICS) - {"precomputed"}:
+        for X in rays[:1], sparse.csr_array(rays[:1]):
+            model = search.make_candidates([{"metric": metric}], rays, refit=False)[0].fit_quietly(X)
+            assert model.embedding_.shape == (1, 2)

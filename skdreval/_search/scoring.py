@@ -16,7 +16,15 @@ from skdreval._scorers import EmbeddingScorer
 from skdreval._space.spaces import CheckedData
 from skdreval.metrics._catalog import MEASURES
 
-Scorers = dict[str, Callable[..., Any]]
+
+class AgainstDistances(NamedTuple):
+    """A scorer that is shown these distances in place of the data."""
+
+    scorer: EmbeddingScorer
+    distances: CheckedData
+
+
+Scorers = dict[str, Callable[..., Any] | AgainstDistances]
 
 
 class Scores(NamedTuple):
@@ -31,7 +39,9 @@ class FittedLayout(BaseEstimator):
     """Stands, before a scorer, for a UMAP that was fitted on the rows being scored."""
 
     def __init__(self, embedding: np.ndarray, metric: Any, output_metric: str) -> None:
-        self.embedding, self.metric, self.output_metric = embedding, metric, output_metric
+        self.embedding = embedding
+        self.metric = metric
+        self.output_metric = output_metric
 
     @property
     def embedding_(self) -> np.ndarray:
@@ -77,6 +87,17 @@ def known_names(scorers: Scorers) -> list[str] | None:
     return list(scorer.measure) if isinstance(scorer.measure, list | tuple) else ["score"]
 
 
+def check_can_rank(scorers: Scorers, deciding: str) -> None:
+    """Refuse to choose by a measure in which a better value need not mean a better embedding."""
+    names = _measures(scorers[deciding]) if deciding in scorers else [deciding]
+    for name in names:
+        if reason := MEASURES[name].cannot_rank:
+            raise ValueError(
+                f"{name} cannot choose between candidates: {reason}. Let another measure decide, as in "
+                f"scoring=['neighbors_kept', {name!r}], refit='neighbors_kept'."
+            )
+
+
 def score_layouts(
     data: CheckedData, y: Any, scorers: Scorers, layouts: np.ndarray, metric: Any, output_metric: str
 ) -> Scores:
@@ -95,6 +116,8 @@ def score_layouts(
 
 
 def _score(scorer: Any, layout: FittedLayout, data: CheckedData, y: Any) -> Any:
+    if isinstance(scorer, AgainstDistances):
+        return _score(scorer.scorer, layout, scorer.distances, y)
     if _measures(scorer) and type(scorer).__call__ is EmbeddingScorer.__call__:
         # On wide data, copying, checking and hashing X for each seed would cost more than the score.
         found = Dissection(data, layout.embedding, geometry_of(layout).name, layout.metric == "precomputed")

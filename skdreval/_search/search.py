@@ -5,9 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import ParameterGrid
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.exceptions import FitFailedWarning, NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from skdreval._adapters.refit import fit_copy
 from skdreval._adapters.steps import geometry_of
@@ -17,11 +16,20 @@ from skdreval._base.parameters import check_count, draw_seed
 from skdreval._base.pickling import VersionedPickle
 from skdreval._layout.runs import check_room_for_runs
 from skdreval._reducers.conditioning import check_single_precision
-from skdreval._search.candidates import SHARED_METRICS, Layouts, lay_out_all, make_umaps
+from skdreval._search.candidates import Layouts, lay_out_all
+from skdreval._search.grid import (
+    FAST_DEFAULTS,
+    SHARED_METRICS,
+    list_settings,
+    make_candidates,
+    takes_distances,
+    values_in,
+)
+from skdreval._search.reference import under_shared_metric
 from skdreval._search.results import parameter_columns, pareto_optimal, score_columns
-from skdreval._search.scoring import Scores, known_names, make_scorers, score_layouts
+from skdreval._search.scoring import Scores, check_can_rank, known_names, make_scorers, score_layouts
 from skdreval._space.neighbors import Placement
-from skdreval._space.spaces import CheckedData, data_space
+from skdreval._space.spaces import CheckedData, as_rows, check_data, check_new_data, data_space
 
 
 class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -35,10 +43,12 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
     param_grid : dict or list of dicts
         As in `GridSearchCV`, over the parameters of `umap.UMAP`. `n_neighbors`, `min_dist`,
         `spread`, `n_components`, `metric` and `output_metric` take the fast path. A candidate with
-        any other parameter is fitted by umap-learn, once for each seed.
-    scoring : str, scorer, list of str or dict, default="saturn"
+        any other parameter is fitted by umap-learn, once for each seed. With `"metric": ["precomputed"]`,
+        X is a distance matrix.
+    scoring : str, scorer, list of str or dict, default="neighbors_kept"
         A name from `skdreval.metrics.list_measures`, any scorer `(estimator, X, y=None)`, or several.
-        Greater is better. The scorers' own `metric` holds for all candidates, so that they compare.
+        Greater is better. Measures see the data under the `metric` that all candidates share, or under
+        Euclidean distance if the candidates differ in it. A scorer's own `metric` overrides both.
     n_seeds : int, default=8
     refit : bool, str or callable, default=True
         Whether to fit `best_estimator_`. With several scores, the name of the one that decides, or a
@@ -66,6 +76,8 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         Its embedding; with `refit=False`, the best candidate's entry in `embeddings_`.
     embeddings_ : list of ndarray
         For each candidate, the layout of its median seed; None if it failed.
+    metric, output_metric : str
+        Those of the best candidate, or those that all candidates share.
     n_splits_ : int
         The number of seeds.
 
@@ -83,7 +95,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         self,
         param_grid: Any,
         *,
-        scoring: Any = "saturn",
+        scoring: Any = "neighbors_kept",
         n_seeds: int = 8,
         refit: Any = True,
         n_jobs: int | None = None,
@@ -99,41 +111,67 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Lay out and score every candidate. `y` reaches the scorers, and never UMAP."""
-        data = checks.check_matrix(X, min_rows=3).copy()
-        checks.check_varied(data_space(data, "euclidean").is_varied)
-        check_single_precision(data, "umap-learn")
-        n_seeds, seed = check_count(self.n_seeds, "n_seeds"), draw_seed(self.random_state)
-        scorers, jobs = make_scorers(self.scoring, X, y), Jobs(self.n_jobs, self.verbose)
-        if names := known_names(scorers):
-            self._deciding(names)
-        if not (grid := list(ParameterGrid(self.param_grid))):
-            raise ValueError("param_grid holds no candidate.")
-        models = make_umaps(grid, data)
+        """Lay out and score every candidate.
 
-        check_room_for_runs(
-            n_seeds * len(grid), data.shape[0], max(m.n_components for m in models), "n_seeds, or shrink the grid"
-        )
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Or distances of shape (n_samples, n_samples), if the grid's metric is "precomputed".
+        y : array-like of shape (n_samples,), default=None
+            Labels. They reach the scorers, and never UMAP.
+
+        Returns
+        -------
+        self
+        """
+        grid = list_settings(self.param_grid)
+        if takes_distances(self.param_grid):
+            X = as_rows(X, "precomputed")
+        data = self._checked_copy(X)
+        n_seeds = check_count(self.n_seeds, "n_seeds")
+        seed = draw_seed(self.random_state)
+        jobs = Jobs(self.n_jobs, self.verbose)
+        scorers = make_scorers(self.scoring, X, y)
+        if names := known_names(scorers):
+            deciding = self._deciding(names)
+            if len(names) == 1 or deciding == self.refit:
+                check_can_rank(scorers, deciding)
+        candidates = make_candidates(grid, data, refit=bool(self.refit))
+        dimensions = max(candidate.n_components for candidate in candidates)
+        check_room_for_runs(n_seeds * len(grid), data.shape[0], dimensions, "n_seeds, or shrink the grid")
+        scorers = under_shared_metric(scorers, candidates, data)
+
         shared = CheckedData(data)
-        layouts = lay_out_all(shared, grid, models, n_seeds, seed, jobs)
+        layouts = lay_out_all(shared, candidates, n_seeds, seed, jobs)
         done = [i for i, runs in enumerate(layouts) if runs.points is not None]
-        tasks = [(y, scorers, layouts[i].points, models[i].metric, models[i].output_metric) for i in done]
+        tasks = [(y, scorers, layouts[i].points, candidates[i].metric, candidates[i].output_metric) for i in done]
         scored = jobs.run("Scoring", score_layouts, tasks, shared=shared, sizes=[n_seeds] * len(done))
         by_index = dict(zip(done, scored, strict=True))
         self._record(
             grid, layouts, [by_index.get(i, Scores({}, error=runs.error)) for i, runs in enumerate(layouts)]
         )
 
-        validate_data(self, X, skip_check_array=True)
+        checks.check_columns(self, X, reset=True)
         if self.refit:
             with jobs.step("Refitting the best"):
-                self.best_estimator_, _ = fit_copy(models[self.best_index_], data, seed)
-            self.best_embedding_, self._data = self.best_estimator_.embedding_, data
+                self.best_estimator_, _ = fit_copy(candidates[self.best_index_].make_umap(), data, seed)
+            self.best_embedding_ = self.best_estimator_.embedding_
+            self._data = data
             self._n_features_out = self.best_embedding_.shape[1]
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """Fit, and give `best_embedding_`."""
+        """Fit, and give `best_embedding_`.
+
+        Parameters
+        ----------
+        X, y
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components)
+        """
         return self.fit(X, y).transform(X)
 
     def transform(self, X: Any) -> np.ndarray:
@@ -141,9 +179,19 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
         Unlike `best_estimator_.transform`, this gives a row the same place in any batch, and a training
         row its fitted place. Under a metric that only umap-learn knows, that method is used all the same.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features)
+            Or distances to the training rows, if the grid's metric is "precomputed".
+
+        Returns
+        -------
+        ndarray of shape (n_queries, n_components)
         """
         check_is_fitted(self, "best_estimator_", msg="This %(name)s must be fitted, with refit on, to transform.")
-        rows, model = checks.check_new_rows(self, X), self.best_estimator_
+        model = self.best_estimator_
+        rows = check_new_data(self, X, _checked_as(model.metric))
         if model.metric not in SHARED_METRICS or model.metric_kwds:
             return model.transform(rows)
         return Placement.find(data_space(self._data, model.metric), rows).locate(
@@ -153,7 +201,28 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
     @property
     def output_metric(self) -> str:
         """The geometry of `best_embedding_`."""
-        return self.best_estimator_.output_metric
+        return self._setting("output_metric")
+
+    @property
+    def metric(self) -> Any:
+        """The metric under which `best_embedding_` sees the data."""
+        return self._setting("metric")
+
+    def _setting(self, name: str) -> Any:
+        """Give the best candidate's value; until one is chosen, the value that all of them share."""
+        if hasattr(self, "best_params_"):
+            return self.best_params_.get(name, FAST_DEFAULTS[name])
+        values = values_in(self.param_grid, name)
+        if not values or any(value != values[0] for value in values):
+            raise NotFittedError(f"The candidates differ in {name}, and none has been chosen.")
+        return values[0]
+
+    def _checked_copy(self, X: Any) -> checks.Matrix:
+        for metric in dict.fromkeys(map(_checked_as, values_in(self.param_grid, "metric"))):
+            data = check_data(X, metric, min_rows=3)
+        checks.check_varied(data_space(data, "euclidean").is_varied)
+        check_single_precision(data, "umap-learn")
+        return data.copy()
 
     def _deciding(self, names: list[str]) -> str:
         """Give the name of the score that decides, or of the first one if none does."""
@@ -163,7 +232,8 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
     def _record(self, grid: list[dict[str, Any]], layouts: list[Layouts], scored: list[Scores]) -> None:
         names = list(dict.fromkeys(name for scores in scored for name in scores.values))
-        missing, deciding = [np.nan] * self.n_seeds, self._deciding(names) if names else ""
+        missing = [np.nan] * self.n_seeds
+        deciding = self._deciding(names) if names else ""
         tables = {name: np.array([scores.values.get(name, missing) for scores in scored]) for name in names}
         errors = "\n".join(dict.fromkeys(scores.error for scores in scored if scores.error))
         failed = np.isnan(tables[deciding]).any(axis=1) if names else np.ones(len(grid), bool)
@@ -182,7 +252,8 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
             results |= score_columns(name, table)
         results["pareto_optimal"] = pareto_optimal(np.transpose([results[f"mean_test_{name}"] for name in names]))
         self.pareto_params_ = [grid[i] for i in np.flatnonzero(results["pareto_optimal"])]
-        self.n_splits_, medians = self.n_seeds, tables[deciding].argsort(axis=1)[:, self.n_seeds // 2]
+        self.n_splits_ = self.n_seeds
+        medians = tables[deciding].argsort(axis=1)[:, self.n_seeds // 2]
         self.embeddings_: list[Any] = [
             None if runs.points is None else runs.points[i].copy()
             for runs, i in zip(layouts, medians, strict=True)
@@ -190,12 +261,19 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         if self.refit or names == ["score"]:
             order = np.argsort(results[f"rank_test_{deciding}"], kind="stable")
             self.best_index_ = int(self.refit(results) if callable(self.refit) else order[0])
-            self.best_params_, self.best_embedding_ = grid[self.best_index_], self.embeddings_[self.best_index_]
+            self.best_params_ = grid[self.best_index_]
+            self.best_embedding_ = self.embeddings_[self.best_index_]
             self.best_score_ = float(results[f"mean_test_{deciding}"][self.best_index_])
             self.tied_params_ = [grid[i] for i in order if results[f"tied_test_{deciding}"][i]]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = takes_distances(self.param_grid)
+        tags.input_tags.sparse = not tags.input_tags.pairwise
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _checked_as(metric: Any) -> str:
+    """Name the metric whose checks apply. The others ask only for finite numbers."""
+    return metric if metric in ("precomputed", "haversine") else "euclidean"

@@ -21,7 +21,7 @@ X = datasets.load("tcga_brca")[0]
 
 
 def ours(n_jobs=None, refit=True):
-    return seconds(lambda: UMAPSearch(GRID, refit=refit, n_jobs=n_jobs, random_state=0).fit(X))
+    return seconds(lambda: UMAPSearch(GRID, scoring="saturn", refit=refit, n_jobs=n_jobs, random_state=0).fit(X))
 
 
 def usual_search():

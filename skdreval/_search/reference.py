@@ -1,0 +1,85 @@
+"""The space that a search's layouts are judged against."""
+
+import copy
+import inspect
+from functools import partial
+from typing import Any, TypeGuard
+
+import joblib
+import numpy as np
+
+from skdreval._base.checks import Matrix, dense
+from skdreval._base.optional import import_compiled
+from skdreval._base.parameters import check_fits_memory
+from skdreval._scorers import EmbeddingScorer
+from skdreval._search.grid import SHARED_METRICS, Candidate
+from skdreval._search.scoring import AgainstDistances, Scorers
+from skdreval._space.spaces import CheckedData, check_data
+
+_ADVICE = "Give the scorer a metric of its own, as in EmbeddingScorer('neighbors_kept', metric='euclidean')."
+
+
+def under_shared_metric(scorers: Scorers, candidates: list[Candidate], X: Matrix) -> Scorers:
+    """Give the metric that all candidates share to the scorers that name none.
+
+    Candidates that differ in their metric compare only in one space, which then stays the scorer's default.
+    """
+    first = candidates[0]
+    open_scorers = {name: scorer for name, scorer in scorers.items() if _leaves_metric_open(scorer)}
+    if not open_scorers or not all(_same_metric(first, other) for other in candidates[1:]):
+        return scorers
+    if first.metric in SHARED_METRICS and not first.metric_kwds:
+        return scorers | {name: _with_metric(scorer, first.metric) for name, scorer in open_scorers.items()}
+    distances = CheckedData(_umap_distances(X, first))
+    return scorers | {
+        name: AgainstDistances(_with_metric(scorer, "precomputed"), distances)
+        for name, scorer in open_scorers.items()
+    }
+
+
+def _same_metric(one: Candidate, other: Candidate) -> bool:
+    return one.metric == other.metric and joblib.hash(one.metric_kwds) == joblib.hash(other.metric_kwds)
+
+
+def _leaves_metric_open(scorer: Any) -> TypeGuard[EmbeddingScorer]:
+    """Whether a scorer takes a metric, and was given none."""
+    if not isinstance(scorer, EmbeddingScorer) or "metric" in scorer.options:
+        return False
+    measure = scorer.measure
+    if not callable(measure):
+        return True
+    while isinstance(measure, partial):
+        if "metric" in measure.keywords:
+            return False
+        measure = measure.func
+    is_ours = getattr(measure, "__module__", "").startswith("skdreval.metrics.")
+    return is_ours or "metric" in inspect.signature(measure).parameters
+
+
+def _with_metric(scorer: EmbeddingScorer, metric: str) -> EmbeddingScorer:
+    changed = copy.copy(scorer)
+    changed.options = scorer.options | {"metric": metric}
+    return changed
+
+
+def _umap_distances(X: Matrix, candidate: Candidate) -> np.ndarray:
+    """Give all distances under a metric that only umap-learn knows."""
+    n_rows, n_columns = X.shape
+    what = f"Scoring {n_rows:,} rows under metric={candidate.metric!r}"
+    check_fits_memory(16 * n_rows * (n_rows + n_columns), what, _ADVICE)
+    library = import_compiled("umap.distances")
+    rows = np.array(dense(X), np.float32)
+    function = candidate.metric
+    if not callable(function):
+        function = (import_compiled("pynndescent.distances").named_distances | library.named_distances)[function]
+    try:
+        if isinstance(function(rows[0], rows[1], **candidate.metric_kwds), tuple):
+            function = partial(_without_gradient, function)
+        distances = library.numba_aware_pairwise_distances(rows, function, **candidate.metric_kwds)
+        return check_data(distances, "precomputed")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} failed: {error} {_ADVICE}") from error
+
+
+def _without_gradient(function: Any, x: np.ndarray, y: np.ndarray, **options: Any) -> float:
+    return function(x, y, **options)[0]
