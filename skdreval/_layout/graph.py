@@ -12,7 +12,9 @@ from scipy import optimize, sparse
 from scipy.sparse.csgraph import connected_components
 
 from skdreval._base.parameters import check_fits_memory
-from skdreval._space.neighbors import Neighbors, cut_unrelated, nearest_rows
+from skdreval._space.approximate import approximate_neighbors
+from skdreval._space.incomplete import IncompleteSpace
+from skdreval._space.neighbors import Neighbors, nearest_rows
 from skdreval._space.points import PointSpace
 from skdreval._space.space import Space, unit_scale
 
@@ -29,22 +31,13 @@ def find_neighbors(space: Space, k: int) -> Neighbors:
     steps = space.n**2 * (space.data.shape[1] + 20)
     if isinstance(space, PointSpace) and space.n > _FEWEST_APPROXIMATE_ROWS and steps > _MOST_EXACT_STEPS:
         return approximate_neighbors(space, k)
+    if isinstance(space, IncompleteSpace):  # The search allows pairs with no distance, which cannot be stored.
+        return nearest_rows(space, k)
     return nearest_rows(space.remembered(), k)
 
 
-def approximate_neighbors(space: PointSpace, k: int) -> Neighbors:
-    from pynndescent import NNDescent
-
-    points = space.points(space.data)[0]
-    points -= points.mean(axis=0)
-    # One thread: with more, the result depends on their number.
-    search = NNDescent(points.astype(np.float32), n_neighbors=max(k, 15), random_state=0, n_jobs=1)
-    indices, distances = (part[:, :k] for part in search.neighbor_graph)
-    return Neighbors(indices, cut_unrelated(space.to_distances(np.square(distances, dtype=np.float64)), space))
-
-
 def first_copies(neighbors: Neighbors) -> np.ndarray:
-    """Give for each row the first row at distance 0 from it."""
+    """Give for each row the first of its copies: the rows with the same distances, which alone are at 0."""
     n = len(neighbors.indices)
     rows, slots = np.nonzero(neighbors.distances == 0)
     links = sparse.coo_array((np.ones(len(rows)), (rows, neighbors.indices[rows, slots])), (n, n))
@@ -55,7 +48,8 @@ def first_copies(neighbors: Neighbors) -> np.ndarray:
 def fuzzy_graph(neighbors: Neighbors) -> sparse.csr_array:
     """Weigh each row's neighbours so that they sum to log2(k), and join both directions as a fuzzy union."""
     indices, distances = neighbors
-    (n, k), related = indices.shape, np.isfinite(distances)
+    n, k = indices.shape
+    related = np.isfinite(distances)
     distances = distances * unit_scale(distances[related].max())
     nearest = np.where(related & (distances > 0), distances, np.inf).min(axis=1, keepdims=True)
     gaps = np.maximum(distances - np.where(nearest < np.inf, nearest, 0), 0)

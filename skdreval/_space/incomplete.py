@@ -7,11 +7,18 @@ from scipy import sparse
 
 from skdreval._base.checks import Matrix, dense
 from skdreval._space.library import LibrarySpace
-from skdreval._space.space import Space, unit_scale
+from skdreval._space.space import Metric, Space, unit_scale
 
 
 class IncompleteSpace(LibrarySpace):
-    """Two rows are compared in the columns that both have, and the sum is scaled up to all columns."""
+    """Two rows are compared in the columns that both have, and the sum is scaled up to all columns.
+
+    Rows with no such column have no distance. They are refused, or with `allow_undefined` infinitely far apart.
+    """
+
+    def __init__(self, data: Matrix, metric: Metric, *, allow_undefined: bool = False) -> None:
+        super().__init__(data, metric)
+        self.allow_undefined = allow_undefined
 
     @cached_property
     def _scale(self) -> float:
@@ -31,7 +38,7 @@ class IncompleteSpace(LibrarySpace):
 
     def _raw_keys(self, queries: Matrix) -> np.ndarray:
         distances = self._distances_from(queries)
-        if np.isinf(distances).any():
+        if not self.allow_undefined and np.isinf(distances).any():
             raise ValueError(
                 "Some pairs of rows have no column in which both have a value, so metric='nan_euclidean' gives "
                 "them no distance. Remove the emptiest rows, or fill them in with sklearn.impute.SimpleImputer."
@@ -44,4 +51,15 @@ class IncompleteSpace(LibrarySpace):
         return any((chunk < highest).any() for chunk in self._dense_chunks())
 
     def take(self, rows: np.ndarray) -> Space:
-        return IncompleteSpace(self.data[rows], self.metric)
+        return IncompleteSpace(self.data[rows], self.metric, allow_undefined=self.allow_undefined)
+
+    def filled(self) -> Matrix:
+        """Give the data with each column's mean in its gaps, for rough positions such as a layout's start."""
+        sums = sum(np.nansum(chunk, axis=0) for chunk in self._dense_chunks())
+        counts = sum((chunk == chunk).sum(axis=0) for chunk in self._dense_chunks())
+        means = sums / np.maximum(counts, 1)
+        if not sparse.issparse(self.data):
+            return np.where(np.isnan(self.data), means, self.data)
+        filled = self.data.copy()
+        filled.data = np.where(np.isnan(filled.data), means[filled.indices], filled.data)
+        return filled

@@ -1,20 +1,22 @@
 """Nearest neighbours, and placing new rows from them."""
 
-from collections.abc import Iterable
 from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import sparse
 
 from skdreval._base.blocks import map_threads, row_blocks
-from skdreval._base.checks import Matrix
+from skdreval._base.checks import Matrix, is_finite
 from skdreval._space.geometry import Geometry
+from skdreval._space.incomplete import IncompleteSpace
 from skdreval._space.points import PointSpace
+from skdreval._space.relations import Zeros, cut_unrelated, has_false_zeros
 from skdreval._space.space import Space
 
-# umap-learn takes rows this far apart to be unrelated, and never joins them.
-_DISCONNECTED_AT = {"cosine": 2, "correlation": 2, "jaccard": 1, "dice": 1}
-_TILE_WIDTH, _MOST_ROWS_UNTILED, _MOST_TILED_NEIGHBORS = 1024, 30_000, 100
+_TILE_WIDTH = 1024
+_MOST_ROWS_UNTILED = 30_000
+_MOST_TILED_NEIGHBORS = 100
+_ALMOST_ZERO = 1e-3  # Of the least distance above 0.
 _PLACING_NEIGHBORS = 15
 _SHARPNESS = 6  # In many dimensions all neighbours are about equally far, so small gaps must count.
 
@@ -27,42 +29,121 @@ class Neighbors(NamedTuple):
 
 
 def nearest_rows(space: Space, k: int) -> Neighbors:
-    """Find each row's `k` nearest rows exactly, the first being the row itself."""
-    return _search(space, space.data, k, own=True)
+    """Find each row's `k` nearest rows exactly, the first being the row itself. Only copies are at 0."""
+    return _Search(space, space.data, k, own=True).run()
 
 
 def nearest_to(space: Space, queries: Matrix, k: int) -> Neighbors:
-    return _search(space, queries, k, own=False)
+    return _Search(space, queries, k, own=False).run()
 
 
-def _search(space: Space, queries: Matrix, k: int, *, own: bool) -> Neighbors:
-    """`own` says that the queries are the space's rows."""
-    from skdreval._space.selection import Smallest
+class _Search:
+    """An exact search. `own` says that the queries are the space's rows."""
 
-    # On long data a whole row of keys leaves the cache, and reading it back costs more than making it.
-    tiled = isinstance(space, PointSpace) and space.n > _MOST_ROWS_UNTILED and k <= _MOST_TILED_NEIGHBORS
+    def __init__(self, space: Space, queries: Matrix, k: int, *, own: bool) -> None:
+        from skdreval._space.ties import Lots
 
-    def tiles(rows: np.ndarray) -> Iterable[tuple[int, np.ndarray]]:
-        if tiled:
-            return cast(PointSpace, space).key_tiles(queries[rows], _TILE_WIDTH)
-        return [(0, space.keys(rows) if own else space.keys_from(queries[rows]))]
+        if space.metric == "nan_euclidean" and not (is_finite(space.data) and is_finite(queries)):
+            space = IncompleteSpace(space.data, space.metric, allow_undefined=True)
+        self.space = space
+        self.queries = queries
+        self.k = k
+        self.own = own
+        self.lots = Lots(space)
+        self.vague_rows = np.empty(0, np.intp)
+        # On long data a whole row of keys leaves the cache, and reading it back costs more than making it.
+        self.tiled = isinstance(space, PointSpace) and space.n > _MOST_ROWS_UNTILED and k <= _MOST_TILED_NEIGHBORS
 
-    def nearest(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        found = Smallest(len(rows), k)
-        for first, keys in tiles(rows):
-            if own and first <= rows[-1] and rows[0] < first + keys.shape[1]:
-                inside = np.flatnonzero((rows >= first) & (rows < first + keys.shape[1]))
-                keys[inside, rows[inside] - first] = -np.inf
-            found.add(keys, first_column=first)
-        return found.finish()
+    def run(self) -> Neighbors:
+        found = self._find()
+        if has_false_zeros(self.space):
+            zeros = Zeros(self.space)
+            found = self._without_false_zeros(self._without_vague_rows(found, zeros), zeros)
+        if self.own:
+            found.distances[:, 0] = 0
+        return found
 
-    blocks = row_blocks(np.arange(queries.shape[0]), 4 * _TILE_WIDTH if tiled else space.n)
-    indices, keys = map(np.vstack, zip(*map_threads(nearest, blocks), strict=True))
-    return Neighbors(indices.astype(np.int32), cut_unrelated(space.to_distances(np.maximum(keys, 0)), space))
+    def _find(self) -> Neighbors:
+        width = 4 * _TILE_WIDTH if self.tiled else self.space.n
+        parts = map_threads(self._find_block, row_blocks(np.arange(self.queries.shape[0]), width))
+        indices, keys = map(np.vstack, zip(*parts, strict=True))
+        distances = self.space.to_distances(np.maximum(keys, 0))
+        return Neighbors(indices.astype(np.int32), cut_unrelated(distances, self.queries, self.space.metric))
 
+    def _find_block(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        from skdreval._space.selection import Smallest
 
-def cut_unrelated(distances: np.ndarray, space: Space) -> np.ndarray:
-    return np.where(distances < _DISCONNECTED_AT.get(str(space.metric), np.inf), distances, np.inf)
+        # One more neighbour shows whether the last is tied. Only rows with a tie are looked at again.
+        smallest = Smallest(len(rows), min(self.k + 1, self.space.n))
+        whole = None
+        if self.tiled:
+            for first, tile in cast(PointSpace, self.space).key_tiles(self.queries[rows], _TILE_WIDTH):
+                smallest.add(self._with_self_first(tile, rows, first), first_column=first)
+        else:
+            whole = self._keys(rows)
+            smallest.add(whole)
+        indices, keys = smallest.finish()
+        tied = np.flatnonzero((keys[:, 1:] == keys[:, :-1]).any(axis=1))
+        for part in row_blocks(tied, self.space.n):
+            part_keys = self._keys(rows[part]) if whole is None else whole[part]
+            indices[part, : self.k] = self._break_ties(rows[part], part_keys, keys[part, self.k - 1])
+        return indices[:, : self.k], keys[:, : self.k]
+
+    def _break_ties(self, rows: np.ndarray, keys: np.ndarray, limits: np.ndarray) -> np.ndarray:
+        from skdreval._space.selection import Smallest
+
+        if self.own:
+            lots = self.lots.of_own_rows(rows, keys, limits)
+        else:
+            lots = self.lots.of_new_rows(self.queries[rows], keys, limits)
+        return Smallest(len(rows), self.k).add(keys, lots).finish()[0]
+
+    def _keys(self, rows: np.ndarray) -> np.ndarray:
+        keys = self.space.keys(rows) if self.own else self.space.keys_from(self.queries[rows])
+        keys[:, self.vague_rows] = np.inf
+        return self._with_self_first(keys, rows, 0)
+
+    def _with_self_first(self, keys: np.ndarray, rows: np.ndarray, first: int) -> np.ndarray:
+        if self.own and first <= rows[-1] and rows[0] < first + keys.shape[1]:
+            inside = np.flatnonzero((rows >= first) & (rows < first + keys.shape[1]))
+            keys[inside, rows[inside] - first] = -np.inf
+        return keys
+
+    def _without_vague_rows(self, found: Neighbors, zeros: Zeros) -> Neighbors:
+        """Make unrelated the rows that are at 0 from rows far apart, which they would join."""
+        suspects = np.flatnonzero((found.distances[:, :3] == 0).all(axis=1))
+        vague_queries = suspects[zeros.are_vague(self.queries, suspects)]
+        if not self.own:
+            found = self._without_vague_nearest(found, zeros)
+        elif len(vague_queries):
+            self.vague_rows = vague_queries
+            found = self._find()
+        found.distances[vague_queries] = np.inf
+        return found
+
+    def _without_vague_nearest(self, found: Neighbors, zeros: Zeros) -> Neighbors:
+        """Judge all rows only if one of the nearest is vague, so that a few new rows stay cheap."""
+        data = self.space.data
+        rivals = found.distances == found.distances[:, :1]
+        if not zeros.are_vague(data, np.unique(found.indices[rivals])).any():
+            return found
+        self.vague_rows = np.flatnonzero(zeros.are_vague(data, np.arange(self.space.n)))
+        return self._find()
+
+    def _without_false_zeros(self, found: Neighbors, zeros: Zeros) -> Neighbors:
+        """Move a row that is at 0, but is no copy, a little away."""
+        indices, distances = found
+        at_zero = distances == 0
+        if self.own:
+            at_zero[:, 0] = False
+        rows, places = np.nonzero(at_zero)
+        if not len(rows):
+            return found
+        false = ~zeros.are_copies(self.queries, rows, indices[rows, places])
+        least = distances.min(axis=1, where=distances > 0, initial=zeros.mean_key or 1)
+        distances[rows[false], places[false]] = _ALMOST_ZERO * least[rows[false]]
+        order = np.argsort(distances, axis=1, kind="stable")
+        return Neighbors(np.take_along_axis(indices, order, axis=1), np.take_along_axis(distances, order, axis=1))
 
 
 class Placement(NamedTuple):

@@ -4,7 +4,7 @@ A space hands out *keys*: numbers that rise with the distance and are cheaper to
 differ by rounding alone come out equal. numba is imported only once keys are asked for.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 from typing import Any
 from uuid import uuid4
@@ -27,7 +27,9 @@ class Space:
     keys_are_cheap = False
 
     def __init__(self, data: Matrix, metric: Metric) -> None:
-        self.data, self.metric, self.n = data, metric, data.shape[0]
+        self.data = data
+        self.metric = metric
+        self.n = data.shape[0]
 
     def _raw_keys(self, queries: Matrix) -> np.ndarray:
         raise NotImplementedError
@@ -87,7 +89,15 @@ class Space:
             if isinstance(self.data, np.ndarray) and (self.data[0] != self.data[-1]).any():
                 return True
             return bool((dense(self.data.max(axis=0)) > dense(self.data.min(axis=0))).any())
-        return bool(self.keys(np.array([0])).any())
+        # The first row nearly always settles it, but it may be at 0 from rows that are apart.
+        return bool(self.keys(np.array([0])).any()) or any(self.keys(rows).any() for rows in self._unlike_first())
+
+    def _unlike_first(self) -> Iterator[np.ndarray]:
+        """Give the blocks of rows that are not all plain copies of the first row."""
+        first = dense(self.data[:1])
+        for rows in row_blocks(np.arange(self.n), max(self.data.shape)):
+            if (dense(self.data[rows]) != first).any():
+                yield rows
 
     def remembered(self) -> "Space":
         """Give an equal space whose keys are computed once per search, where they are few and dear."""
@@ -101,13 +111,17 @@ class StoredSpace(Space):
 
     def __init__(self, source: Space, matrix: np.ndarray) -> None:
         super().__init__(source.data, source.metric)
-        self.source, self.matrix = source, matrix
+        self.source = source
+        self.matrix = matrix
 
     def keys(self, rows: np.ndarray) -> np.ndarray:
         return self.matrix[rows]
 
     def to_distances(self, keys: np.ndarray) -> np.ndarray:
         return self.source.to_distances(keys)
+
+    def take(self, rows: np.ndarray) -> Space:
+        return StoredSpace(self.source.take(rows), self.matrix[np.ix_(rows, rows)])
 
 
 class PrecomputedSpace(Space):
