@@ -7,26 +7,27 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.cluster import HDBSCAN
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from skdreval._adapters.refit import unfitted_copy
-from skdreval._adapters.steps import geometry_of
+from skdreval._adapters.refit import with_random_start
+from skdreval._adapters.steps import geometry_of, input_metric, steps_of
 from skdreval._base import checks
 from skdreval._base.jobs import Jobs, Store
 from skdreval._base.parameters import check_choice, check_count, check_number, check_size
-from skdreval._base.pickling import VersionedPickle
+from skdreval._base.pickling import FIRST_RELEASE, Release, VersionedPickle
 from skdreval._clustering.clusterers import MOST_ROWS_WITH_MATRIX, WaryHDBSCAN, check_clusterer
 from skdreval._consensus.coassociation import NOISE_RULES, Coassociation, shares
-from skdreval._consensus.ensemble import Ensemble, Recipe, drawn_count, with_random_start
+from skdreval._consensus.ensemble import Ensemble, Recipe, drawn_count
+from skdreval._consensus.repeats import runs_repeat
 from skdreval._consensus.verdict import Verdict, agreement, count_clusters, noise_frequency
+from skdreval._consensus.view import prepared_rows, reducer_space
 from skdreval._layout.runs import MOST_DIMENSIONS, check_room_for_runs
 from skdreval._space.geometry import GEOMETRIES
 from skdreval._space.neighbors import Placement
 from skdreval._space.space import Space
-from skdreval._space.spaces import data_space
+from skdreval._space.spaces import as_rows, check_data, check_new_data, data_space
 
 _FEWEST_ROWS = 3
 _SETTLING_REPEATS = 6
@@ -61,12 +62,13 @@ class ConsensusUMAPClusterer(
         Layouts are always clustered by their geodesic distances.
     clusterer : estimator, default=None
         Clusters each layout; None is HDBSCAN. In a curved space it must accept distances.
+        Each `random_state` in it that is None gets the run's seed.
     min_cluster_size : int, default=None
-        For the default clusterer only. None is the square root of the rows, and at least 15
-        where a third of the rows allows. With this and `min_samples` at None, a layout whose
-        clusters barely stand out from the whole is all noise; set either for plain HDBSCAN.
+        For the default clusterer, and refused beside another. None is the square root of the rows, and
+        at least 15 where a third of the rows allows. With this and `min_samples` at None, a layout
+        whose clusters barely stand out from the whole is all noise; set either for plain HDBSCAN.
     min_samples : int, default=None
-        For the default clusterer only; counts the row itself. None is `min_cluster_size`.
+        Likewise for the default clusterer; counts the row itself. None is `min_cluster_size`.
     n_clusters : int, default=None
         Number of consensus clusters. None is the most frequent count among the runs, raised to
         the number of groups that no run ever links. If fewer than those groups are asked for,
@@ -75,9 +77,10 @@ class ConsensusUMAPClusterer(
         "exclude": two noise rows never count as together, and a row that is noise in most runs
         is labelled -1. "cluster": noise is one more cluster, as in the paper.
     reducer : estimator, default=None
-        Any other embedding estimator, fitted once per run with another seed. It replaces
-        `n_neighbors`, `min_dist`, `n_components` and `output_metric`. t-SNE is started at random,
-        since its PCA start ignores the seed.
+        Any other embedding estimator, fitted once per run with another seed. It decides `n_neighbors`,
+        `min_dist`, `n_components`, `metric` and `output_metric`; other values for them here are refused.
+        t-SNE and MDS are started at random, since their other starts ignore the seed. New rows are
+        placed after the reducer's steps of preparation, under its metric.
     row_fraction, feature_fraction : float, default=1.0
         Share of the rows and of the columns that each run draws, without replacement. A pair
         counts only the runs that drew both rows. Such runs share no graph, and are far slower.
@@ -107,7 +110,7 @@ class ConsensusUMAPClusterer(
         -1 is noise; -2 is a row that the run did not draw, or that has no neighbour.
     run_n_clusters_ : ndarray of shape (n_runs,)
     run_scores_ : ndarray of shape (n_runs,)
-        Each run's adjusted Rand index with `labels_`.
+        Each run's adjusted Rand index with `labels_`; 0 for a run that is all noise.
     noise_frequency_ : ndarray of shape (n_samples,)
         Share of its runs in which a row was noise.
     confidence_ : ndarray of shape (n_samples,)
@@ -116,8 +119,15 @@ class ConsensusUMAPClusterer(
         Mean co-association of the pairs within each cluster.
     ambiguity_ : float
         Proportion of pairs whose co-association lies strictly between 0.1 and 0.9. Lower is better.
+        NaN if no run found a cluster.
     memberships_ : ndarray of shape (n_samples, n_clusters)
         What `predict_proba` gives for the training rows.
+
+    Notes
+    -----
+    If the seed does not change a `reducer`, as with PCA, the runs are all one. `fit` then warns, and
+    `run_scores_`, `confidence_`, `cluster_stability_`, `ambiguity_` and the indices of `run_agreement`
+    and `settling` are NaN.
 
     Examples
     --------
@@ -172,17 +182,35 @@ class ConsensusUMAPClusterer(
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Make the runs and their consensus. `y` is ignored, so labels never reach a layout."""
-        data = checks.check_matrix(X, min_rows=_FEWEST_ROWS).copy()
-        space, store = data_space(data, self._input_metric()), Store(self.memory)
+        metric = self._input_metric()
+        X = as_rows(X, metric)
+        data = check_data(X, metric, min_rows=_FEWEST_ROWS).copy()
+        space = data_space(data, metric)
+        store = Store(self.memory)
         recipe = self._recipe(space, store)
         clusterer = self._run_clusterer(drawn_count(space.n, recipe.row_fraction), recipe.geometry)
         self._check_cut(space.n)
-        checks.check_varied(space.is_varied)
-        runs = Ensemble(space, recipe, store, Jobs(self.n_jobs, self.verbose)).run(clusterer)
+        preparation, view = reducer_space(recipe.reducer, space, recipe.seed)
+        if self.reducer is not None:
+            self._check_beside_reducer(view.metric, recipe.geometry)
+        checks.check_varied(view.is_varied)
+        runs = Ensemble(space, view, recipe, store, Jobs(self.n_jobs, self.verbose)).run(clusterer)
 
-        validate_data(self, X, skip_check_array=True)
-        self._data, self._metric, self.output_metric_ = data, space.metric, recipe.geometry
+        checks.check_columns(self, X, reset=True)
+        self._checked_under = metric
+        self._preparation = preparation
+        self._data = view.data
+        self._metric = view.metric
+        self.output_metric_ = recipe.geometry
         self.run_embeddings_, self.run_labels_ = runs
+        self._runs_repeat = runs_repeat(*runs, GEOMETRIES[recipe.geometry])
+        if self._runs_repeat:
+            warnings.warn(
+                f"All {recipe.n_runs} runs gave the same layout, since the seed does not change this reducer. "
+                "labels_ is that one clustering, and the measures of agreement are NaN. Give the reducer a "
+                "random start, or vary the data with row_fraction or feature_fraction.",
+                stacklevel=2,
+            )
         return self._cut()
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -206,15 +234,8 @@ class ConsensusUMAPClusterer(
 
         A training row's are its mean co-associations with the clusters, rescaled; a new row mixes
         those of its neighbours. They say which cluster, not whether: noise is told by `predict`.
-
-        `X` must be dense here, even after a sparse fit: scikit-learn's estimator checks take
-        whatever gives probabilities for sparse rows to be a classifier.
+        A row that is related to no training row has equal memberships.
         """
-        if sparse.issparse(X):
-            raise TypeError(
-                "predict_proba takes no sparse input. Pass X.toarray(), in batches if it is large; "
-                "memberships_ holds the result for the training rows."
-            )
         return _summing_to_one(self._place(X).average(self.memberships_))
 
     def recut(self, *, n_clusters: int | None = None, noise: str | None = None) -> Self:
@@ -245,11 +266,15 @@ class ConsensusUMAPClusterer(
         return shares(shared.votes[pattern_of])
 
     def run_agreement(self) -> np.ndarray:
-        """Give the adjusted Rand index of each two runs, as an (n_runs, n_runs) matrix."""
+        """Give the adjusted Rand index of each two runs, as an (n_runs, n_runs) matrix.
+
+        A run that is all noise scores 0 with every run, itself included.
+        """
         check_is_fitted(self)
-        matrix = np.eye(len(self.run_labels_))
-        for i, j in itertools.combinations(range(len(matrix)), 2):
-            matrix[i, j] = matrix[j, i] = agreement(self.run_labels_[i], self.run_labels_[j])
+        runs = self.run_labels_
+        matrix = np.empty((len(runs), len(runs)))
+        for i, j in itertools.combinations_with_replacement(range(len(runs)), 2):
+            matrix[i, j] = matrix[j, i] = self._agreement(runs[i], runs[j])
         return matrix
 
     def settling(self, n_steps: int = 10) -> pd.DataFrame:
@@ -267,13 +292,34 @@ class ConsensusUMAPClusterer(
         for count in sorted({*steps.round().astype(int).tolist(), total}):
             starts = range(0, min(total // count, _SETTLING_REPEATS) * count, count)
             cuts = [self._verdict(slice(start, start + count)).labels for start in starts]
-            apart = np.mean([agreement(*pair) for pair in itertools.combinations(cuts, 2)] or np.nan)
-            with_final = np.mean([agreement(labels, self.labels_) for labels in cuts])
+            apart = np.mean([self._agreement(*pair) for pair in itertools.combinations(cuts, 2)] or np.nan)
+            with_final = np.mean([self._agreement(labels, self.labels_) for labels in cuts])
             table.append((count, cuts[0].max() + 1, with_final, apart))
         return pd.DataFrame(table, columns=["n_runs", "n_clusters", "with_final", "with_other_runs"])
 
+    def _agreement(self, a: np.ndarray, b: np.ndarray) -> float:
+        if self._runs_repeat:
+            return np.nan
+        if self.run_labels_.max() < 0:  # With noise="cluster", a consensus of such runs is one cluster.
+            return 0.0
+        return agreement(a, b)
+
     def _input_metric(self) -> Any:
-        return "precomputed" if getattr(self.reducer, "metric", None) == "precomputed" else self.metric
+        """Give the metric that says what X may be. A reducer's own is checked on the rows that it reads."""
+        if self.reducer is None:
+            return self.metric
+        stated = input_metric(self.reducer)
+        if stated is None and self.metric == "precomputed":
+            return "precomputed"
+        return stated if stated in ("precomputed", "nan_euclidean") else "euclidean"
+
+    def _check_beside_reducer(self, metric: Any, geometry: str) -> None:
+        last_step = steps_of(self.reducer)[-1][1]
+        in_effect = {name: getattr(last_step, name, None) for name in ("n_neighbors", "min_dist", "n_components")}
+        in_effect |= {"metric": metric, "output_metric": geometry}
+        defaults = ConsensusUMAPClusterer().get_params()
+        for name, value in in_effect.items():
+            _refuse_if_overruled(name, getattr(self, name), defaults[name], "reducer", value)
 
     def _recipe(self, space: Space, store: Store) -> Recipe:
         rows = check_number(self.row_fraction, "row_fraction", 0, 1, open_low=True)
@@ -309,7 +355,7 @@ class ConsensusUMAPClusterer(
             check_number(self.min_dist, "min_dist", 0, 1),
         )
         check_room_for_runs(n_runs, space.n, n_components, "n_runs")
-        reducer = None if self.reducer is None else with_random_start(unfitted_copy(self.reducer))
+        reducer = None if self.reducer is None else with_random_start(self.reducer)
         seed = store.seed(self.random_state, space.identity)
         return Recipe(n_runs, n_neighbors, min_dist, n_components, geometry.name, reducer, rows, columns, seed)
 
@@ -324,6 +370,9 @@ class ConsensusUMAPClusterer(
             if self.min_samples is not None:
                 samples = check_size(self.min_samples, "min_samples", 1, n, n)
             clusterer = HDBSCAN(min_cluster_size=size, min_samples=samples, copy=True)
+        else:
+            for name in "min_cluster_size", "min_samples":
+                _refuse_if_overruled(name, getattr(self, name), None, "clusterer", getattr(clusterer, name, None))
         check_clusterer(clusterer, GEOMETRIES[geometry], n)
         return clone(clusterer)
 
@@ -356,10 +405,17 @@ class ConsensusUMAPClusterer(
         self.confidence_[clustered] = affinities[clustered, labels[clustered]]
         totals = np.bincount(labels[clustered], self.confidence_[clustered])
         self.cluster_stability_ = totals / np.bincount(labels[clustered])
-        if self.n_clusters_ == 0:
+        only_noise = self.run_labels_.max() < 0
+        if self._runs_repeat:
+            self.run_scores_[:] = np.nan
+        if self._runs_repeat or only_noise:  # Then the runs cannot but agree.
+            self.ambiguity_ = np.nan
+            self.confidence_[clustered] = np.nan
+            self.cluster_stability_ = np.full(self.n_clusters_, np.nan)
+        if self.n_clusters_ == 0 or only_noise:
             warnings.warn(
-                "Every row was noise in most runs, so all labels are -1. The data may be one cloud with no "
-                "clusters. To look for smaller ones, lower min_cluster_size, min_samples or n_neighbors.",
+                "Every row was noise in most runs. The data may be one cloud with no clusters. "
+                "To look for smaller ones, lower min_cluster_size, min_samples or n_neighbors.",
                 stacklevel=3,
             )
         return self
@@ -376,13 +432,33 @@ class ConsensusUMAPClusterer(
 
     def _place(self, X: Any) -> Placement:
         check_is_fitted(self)
-        return Placement.find(data_space(self._data, self._metric), checks.check_new_rows(self, X))
+        rows = check_new_data(self, X, self._checked_under)
+        if self._preparation or self._metric != self._checked_under:
+            rows = prepared_rows(self._preparation, rows, self._metric)
+        return Placement.find(data_space(self._data, self._metric), rows)
+
+    def _migrate(self, release: Release) -> None:
+        if release == FIRST_RELEASE and hasattr(self, "labels_"):
+            self._runs_repeat = False
+            self._checked_under = self._metric
+            self._preparation = []
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._input_metric() == "precomputed"
         tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.input_tags.allow_nan = self._input_metric() == "nan_euclidean"
         return tags
+
+
+def _refuse_if_overruled(name: str, given: Any, default: Any, part: str, in_effect: Any) -> None:
+    """Refuse a setting of ours that the user's own reducer or clusterer would leave without effect."""
+    if given != default and given != in_effect:
+        theirs = "" if in_effect is None else f", which works with {name}={in_effect!r}"
+        raise ValueError(
+            f"{name}={given!r} would have no effect beside your own {part}{theirs}. "
+            f"Leave it out, and set what you need on the {part}."
+        )
 
 
 def _summing_to_one(weights: np.ndarray) -> np.ndarray:

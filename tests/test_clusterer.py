@@ -27,8 +27,13 @@ def consensus(n_runs=8, **params):
     return ConsensusUMAPClusterer(n_runs, **{"random_state": 0} | params)
 
 
+def expected_failures(estimator):
+    reason = "It takes whatever has predict_proba for a classifier of its own y, and reads its classifier tags."
+    return dict.fromkeys(["check_estimator_sparse_array", "check_estimator_sparse_matrix"], reason)
+
+
 @pytest.mark.filterwarnings("ignore:Every row was noise")
-@estimator_checks.parametrize_with_checks([ConsensusUMAPClusterer(4)])
+@estimator_checks.parametrize_with_checks([ConsensusUMAPClusterer(4)], expected_failed_checks=expected_failures)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

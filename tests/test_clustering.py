@@ -9,6 +9,8 @@ from sklearn import cluster, config_context
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
 
 from skdreval._clustering.agreement import adjusted_rand
 from skdreval._clustering.clusterers import _fast_path, cluster_points
@@ -154,6 +156,24 @@ def test_epsilon_beside_options_that_need_the_matrix(options, seed):
     expected = exact_labels(Y, 5, 4, cluster_selection_epsilon=0.2, **options)
     assert not oracles.same_partition(expected, exact_labels(Y, 5, 4, **options))
     assert oracles.same_partition(cluster_points(model, embedding_space(Y, FLAT), 0), expected)
+
+
+def test_epsilon_at_the_end_of_a_pipeline():
+    Y = np.random.default_rng(0).normal(0, 7, (400, 2))
+    last = cluster.HDBSCAN(5, cluster_selection_epsilon=0.25, cluster_selection_method="leaf")
+    found = cluster_points(make_pipeline(StandardScaler(), last), embedding_space(Y, FLAT), 0)
+    expected = exact_labels(scale(Y), 5, 5, cluster_selection_epsilon=0.25, cluster_selection_method="leaf")
+    assert expected.max() > 0
+    assert oracles.same_partition(found, expected)
+
+
+@pytest.mark.parametrize("single", [False, True])
+def test_persistence_on_a_tree_without_branches(single):
+    Y = np.random.default_rng(0).normal(size=(120, 2))
+    model = hdbscan.HDBSCAN(50, allow_single_cluster=single)
+    expected = clone(model).fit_predict(Y)
+    model.set_params(cluster_selection_persistence=0.1)
+    np.testing.assert_array_equal(cluster_points(model, embedding_space(Y, FLAT), 0), expected)
 
 
 @given(st.integers(1, 60), st.integers(0, 8), seeds)

@@ -12,7 +12,10 @@ import numpy as np
 from sklearn import cluster
 from sklearn.base import clone
 from sklearn.metrics import pairwise_distances
+from sklearn.pipeline import Pipeline
 
+from skdreval._adapters.refit import set_seeds
+from skdreval._base.checks import dense
 from skdreval._base.parameters import check_choice, check_count, check_number
 from skdreval._clustering.hdbscan import density_walk, labels_from_walk, matrix_walk
 from skdreval._clustering.selection import Selection
@@ -21,6 +24,7 @@ from skdreval._space.geometry import Geometry
 from skdreval._space.kernels import level
 from skdreval._space.points import PointSpace
 from skdreval._space.space import PrecomputedSpace
+from skdreval._space.spaces import embedding_space
 
 MOST_ROWS_WITH_MATRIX = 20_000
 _OWN_METRICS = ("euclidean", "l2", "precomputed")  # A clusterer with one of these gets the layout's distances.
@@ -43,10 +47,14 @@ def check_clusterer(clusterer: Any, geometry: Geometry, n_rows: int) -> None:
     """Refuse now what would fail after the runs."""
     if not (hasattr(clusterer, "fit_predict") and hasattr(clusterer, "get_params")):
         raise TypeError(f"clusterer must be a scikit-learn estimator with fit_predict, not {clusterer!r}.")
-    name, params = type(clusterer).__name__, clusterer.get_params()
+    if isinstance(clusterer, Pipeline) and not geometry.curved:
+        check_clusterer(clusterer[-1], geometry, n_rows)
+        return
+    name = type(clusterer).__name__
+    params = clusterer.get_params()
     if type(clusterer).__module__.startswith("sklearn."):
         try:
-            clone(clusterer).fit(np.empty((0, 1)))
+            _quiet_copy(clusterer).fit(np.empty((0, 1)))
         except TypeError:  # Parameters are checked first, and their error is a TypeError too.
             raise
         except ValueError:
@@ -103,16 +111,44 @@ def cluster_points(clusterer: Any, space: PointSpace, seed: int) -> np.ndarray:
     return tidy
 
 
-def _fit(clusterer: Any, space: PointSpace, seed: int) -> np.ndarray:
-    fresh, params = clone(clusterer), clusterer.get_params()
-    if params.get("random_state", 0) is None:
-        fresh.set_params(random_state=seed)
+def _quiet_copy(clusterer: Any) -> Any:
+    fresh = clone(clusterer)
     if isinstance(fresh, cluster.HDBSCAN):
         fresh.set_params(copy=False)  # Its input is ours to lose, and scikit-learn 1.9 warns unless told.
-    if not space.geometry.curved and params.get("metric") != "precomputed":
-        return np.asarray(fresh.fit_predict(space.data.astype(np.float64)))
+    return fresh
+
+
+def _fit(clusterer: Any, space: PointSpace, seed: int) -> np.ndarray:
+    fresh = set_seeds(_quiet_copy(clusterer), seed, only_unset=True)
+    if isinstance(fresh, Pipeline):
+        return _fit_pipeline(fresh, space, seed)
+    if not space.geometry.curved and fresh.get_params().get("metric") != "precomputed":
+        return _fit_predict(fresh, space.data.astype(np.float64))
     settings, convert = _matrix_form(clusterer)
-    return np.asarray(fresh.set_params(**settings).fit_predict(convert(space.to_distances(space.key_matrix()))))
+    return _fit_predict(fresh.set_params(**settings), convert(space.to_distances(space.key_matrix())))
+
+
+def _fit_pipeline(pipeline: Pipeline, space: PointSpace, seed: int) -> np.ndarray:
+    points = space.data.astype(np.float64)
+    last = pipeline[-1]
+    if not _joins_close_clusters(last) or last.metric == "precomputed":
+        return np.asarray(pipeline.fit_predict(points))
+    if len(pipeline) > 1:
+        points = dense(pipeline[:-1].fit_transform(points))
+    return cluster_points(last, embedding_space(points, space.geometry), seed)
+
+
+def _fit_predict(clusterer: Any, X: np.ndarray) -> np.ndarray:
+    try:
+        return np.asarray(clusterer.fit_predict(X))
+    except IndexError:
+        if not _is_hdbscan_package(clusterer):
+            raise
+        # The package raises when it is to prune a tree that has no branch, and so nothing to prune.
+        labels = clusterer.set_params(cluster_selection_persistence=0.0).fit_predict(X)
+        if clusterer.condensed_tree_.to_numpy()["child_size"].max() > 1:
+            raise
+        return labels
 
 
 def _matrix_form(clusterer: Any) -> Any:
@@ -152,7 +188,7 @@ def _key(space: PointSpace, distance: float) -> float:
 
 
 def _joins_close_clusters(clusterer: Any) -> bool:
-    """Whether it is scikit-learn's HDBSCAN with the option on which that raises under NumPy 2.4."""
+    """Whether it is scikit-learn's HDBSCAN with the option on which that raises a TypeError under NumPy 2.4."""
     return type(clusterer) is cluster.HDBSCAN and clusterer.cluster_selection_epsilon > 0
 
 

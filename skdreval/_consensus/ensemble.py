@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.manifold import TSNE
 
 from skdreval._adapters.refit import fit_fresh
-from skdreval._adapters.steps import steps_of
 from skdreval._base.jobs import Jobs, Store, stop_if_abandoned
 from skdreval._base.parameters import run_seed
 from skdreval._clustering.clusterers import WaryHDBSCAN, cluster_points
@@ -41,9 +39,19 @@ class Recipe(NamedTuple):
         return self.reducer is None and self.row_fraction == self.feature_fraction == 1
 
 
+class Groundwork(NamedTuple):
+    """What the one search for neighbours gives all the runs."""
+
+    plan: Plan | None
+    originals: np.ndarray  # For each row, its first copy.
+    unrelated: np.ndarray  # Which rows have no neighbour.
+    least_mass: float
+
+
 @dataclass
 class Ensemble:
     space: Space
+    view: Space  # The same rows as the reducer reads them, after its steps of preparation.
     recipe: Recipe
     store: Store
     jobs: Jobs
@@ -51,14 +59,16 @@ class Ensemble:
     def run(self, clusterer: Any) -> tuple[np.ndarray, np.ndarray]:
         """Give the layouts (runs, rows, dimensions) and labels (runs, rows). Copies of a row share both."""
         key = self.space.identity, self.store.name(self.recipe)
+        wary = isinstance(clusterer, WaryHDBSCAN)
         with self.jobs.step("Building the graph"):
-            plan, originals, mass = self.store.get(("plan", key), _prepare, self.space, self.recipe)
-        if isinstance(clusterer, WaryHDBSCAN):
-            clusterer = clusterer._replace(least_mass=mass)
-        layouts = self._lay_out(key, plan)
+            groundwork = self.store.get(("groundwork", key, wary), _prepare, self.view, self.recipe, wary)
+        if wary:
+            clusterer = clusterer._replace(least_mass=groundwork.least_mass)
+        layouts = self._lay_out(key, groundwork.plan)
+        layouts[:, groundwork.unrelated] = np.nan  # Other reducers put such rows anywhere.
         labels = self._label((key, self.store.name(clusterer)), layouts, clusterer)
         for layout, run in zip(layouts, labels, strict=True):
-            _unite_copies(layout, run, originals)
+            _unite_copies(layout, run, groundwork.originals)
         return layouts, labels
 
     def _lay_out(self, key: Hashable, plan: Plan | None) -> np.ndarray:
@@ -93,11 +103,16 @@ def drawn_count(total: int, fraction: float) -> int:
     return max(1, round(total * fraction))
 
 
-def _prepare(space: Space, recipe: Recipe) -> tuple[Plan | None, np.ndarray, float]:
-    neighbors, plan = find_neighbors(space, recipe.n_neighbors), None
+def _prepare(space: Space, recipe: Recipe, wary: bool) -> Groundwork:
+    neighbors = find_neighbors(space, recipe.n_neighbors)
+    unrelated = np.isinf(neighbors.distances[:, 1:]).all(axis=1)
+    if unrelated.all():
+        raise ValueError(f"No two rows of X have anything in common under metric={space.metric!r}.")
+    plan = None
     if recipe.shares_graph:
         plan = make_plan(space, fuzzy_graph(neighbors), recipe.n_components, recipe.n_runs, recipe.seed)
-    return plan, first_copies(neighbors), least_mass(neighbors, recipe.geometry)
+    mass = least_mass(neighbors, recipe.geometry) if wary else 0.0
+    return Groundwork(plan, first_copies(neighbors), unrelated, mass)
 
 
 def _kernel_runs(plan: Plan, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
@@ -124,14 +139,6 @@ def _separate_run(data: Any, metric: Any, recipe: Recipe, run: int) -> np.ndarra
     layout = np.full((1, data.shape[0], points.shape[1]), np.nan, points.dtype)
     layout[0, rows] = points
     return layout
-
-
-def with_random_start(reducer: Any) -> Any:
-    """Change a cloned reducer so that its seed matters: t-SNE from its PCA start ignores it."""
-    for _, step in steps_of(reducer):
-        if isinstance(step, TSNE) and isinstance(step.init, str):
-            step.set_params(init="random")
-    return reducer
 
 
 def _cluster_runs(clusterer: Any, layouts: np.ndarray, recipe: Recipe, runs: np.ndarray) -> np.ndarray:

@@ -25,9 +25,16 @@ def noise_frequency(run_labels: np.ndarray) -> np.ndarray:
 
 
 def agreement(a: np.ndarray, b: np.ndarray) -> float:
-    """Give the adjusted Rand index on the rows that both labelings have, noise being one more label."""
+    """Give the adjusted Rand index on the rows that both labelings have, noise being one more label.
+
+    A labeling without clusters scores chance, 0, even against another such.
+    """
     both = (a != ABSENT) & (b != ABSENT)
-    return adjusted_rand(a[both], b[both])
+    a = a[both]
+    b = b[both]
+    if (a == NOISE).all() or (b == NOISE).all():
+        return 0.0
+    return adjusted_rand(a, b)
 
 
 class Verdict(NamedTuple):
