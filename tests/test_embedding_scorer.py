@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 from umap import UMAP
 
 from skdreval import EmbeddingScorer, WholeDataSplit, metrics
-from skdreval._adapters import dissect
+from skdreval._adapters import stages
 
 TABLE = metrics.list_measures()
 
@@ -21,6 +21,7 @@ def shuffled(X):
     return np.random.default_rng(0).permutation(X[:, :2])
 
 
+@pytest.mark.filterwarnings("ignore:Do not choose between")
 @pytest.mark.parametrize("name", TABLE.index.drop(["label_order", "label_continuity"]))
 def test_greater_is_better(blobs, name):
     X, y = PCA().fit_transform(blobs[0]), blobs[1]
@@ -41,8 +42,8 @@ def test_a_list_embeds_once_and_serves_a_search(blobs, monkeypatch):
     assert search.cv_results_["mean_test_davies_bouldin"][1] == pytest.approx(
         -metrics.davies_bouldin_score(X, Y, y)
     )
-    fits, fit_copy = [], dissect.fit_copy
-    monkeypatch.setattr(dissect, "fit_copy", lambda *arguments: fits.append(1) or fit_copy(*arguments))
+    fits, fit_copy = [], stages.fit_copy
+    monkeypatch.setattr(stages, "fit_copy", lambda *arguments: fits.append(1) or fit_copy(*arguments))
     scorer(TSNE(max_iter=250), X, y)
     assert len(fits) == 1
 

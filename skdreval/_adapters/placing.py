@@ -10,6 +10,7 @@ from skdreval._adapters.refit import can_transform, fit_copy, library_of, transf
 from skdreval._adapters.steps import (
     input_metric,
     is_reducer,
+    is_umap_search,
     makes_graph,
     metric_arguments,
     reads_similarities,
@@ -33,7 +34,7 @@ def fit_view(reducer: Any, X: Any, seed: int | None = None) -> tuple[list[Any], 
             "known. Give it the data, or distances with metric='precomputed'."
         )
     steps, reader = fit_front(reducer, X, seed)
-    return steps, _usable_metric(reader)
+    return steps, usable_metric(reader)
 
 
 def view_rows(steps: list[Any], X: Any) -> Any:
@@ -86,10 +87,11 @@ def _holds_reducer(estimator: Any) -> bool:
     )
 
 
-def _usable_metric(step: Any) -> Any:
+def usable_metric(step: Any) -> Any:
+    """Give a step's input metric in a form that `data_space` takes, or None if it states none."""
     metric = input_metric(step)
     arguments = metric_arguments(step)
-    is_umap = library_of(step) == "umap" or getattr(step, "name", None) == "umap"
+    is_umap = library_of(step) == "umap" or getattr(step, "name", None) == "umap" or is_umap_search(step)
     if isinstance(metric, str) and is_umap and (metric not in METRICS or metric in _OTHER_IN_UMAP):
         from umap.distances import named_distances
 

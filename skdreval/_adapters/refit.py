@@ -108,8 +108,10 @@ def transform_with(step: Any, X: Any) -> Any:
     """Transform with a fitted step, and change neither it nor `X`."""
     step = thawed(step)
     with exclusive_use(step):
-        if isinstance(step, np.ndarray):  # What openTSNE's `fit` returns. A copy would lose its attributes.
-            return np.array(step.transform(X if sparse.issparse(X) else np.array(X)))  # type: ignore[attr-defined]
+        if isinstance(step, np.ndarray):  # What openTSNE's `fit` returns. Its `transform` moves it.
+            twin: Any = step.copy()
+            vars(twin).update(vars(step))
+            return np.array(twin.transform(X if sparse.issparse(X) else np.array(X)))
         return copy.copy(step).transform(own_copy(X))  # Some steps keep notes of a transform.
 
 

@@ -54,7 +54,7 @@ def embeds(step: Any, alone: bool = True) -> bool:
 
 def is_reducer(step: Any) -> bool:
     """Whether a step says that it makes an embedding: it has a size, or is a search over UMAP."""
-    return _is_umap_search(step) or any(hasattr(step, name) for name in _SIZE_NAMES)
+    return is_umap_search(step) or any(hasattr(step, name) for name in _SIZE_NAMES)
 
 
 def makes_graph(step: Any) -> bool:
@@ -84,6 +84,11 @@ def geometry_of(estimator: Any) -> Geometry:
     return FLAT
 
 
+def geometry_named(output_metric: Any) -> Geometry:
+    """Give the geometry that an estimator means by a value of `output_metric`."""
+    return get_geometry(_canonical(output_metric))
+
+
 def _stated_geometry(step: Any) -> Geometry | None:
     if getattr(step, "reducer", None) is not None:
         return geometry_of(step.reducer)
@@ -93,13 +98,13 @@ def _stated_geometry(step: Any) -> Geometry | None:
                 f"{type(step).__name__} weights the curved embedding of {branch.name!r}, or joins it to other "
                 "columns, so the result has no geometry. Use that embedding alone."
             )
-    if _is_umap_search(step):
+    if is_umap_search(step):
         names = _searched_values(step, "output_metric", chosen=True)
         if len(names) > 1:
             raise ValueError("This search's candidates differ in output_metric, and it has chosen none of them.")
         return get_geometry(names[0])
     if hasattr(step, "output_metric"):
-        return get_geometry(_canonical(step.output_metric))
+        return geometry_named(step.output_metric)
     return FLAT if is_reducer(step) else None
 
 
@@ -112,7 +117,7 @@ def input_metric(step: Any) -> Any:
     step = _first_step(step)
     if getattr(step, "reducer", None) is not None and input_metric(step.reducer) == "precomputed":
         return "precomputed"
-    if _is_umap_search(step):
+    if is_umap_search(step):
         metrics = _searched_values(step, "metric", chosen=True)
         return metrics[0] if len(metrics) == 1 else None
     settings = _settings(step)
@@ -152,7 +157,7 @@ def reads_similarities(step: Any) -> bool:
 
 def shared_metric(step: Any) -> Any:
     """Give the metric of a search over UMAP whose candidates all have the same one, and otherwise None."""
-    metrics = _searched_values(step, "metric") if _is_umap_search(step) else []
+    metrics = _searched_values(step, "metric") if is_umap_search(step) else []
     return metrics[0] if len(metrics) == 1 else None
 
 
@@ -180,7 +185,7 @@ def _set_size(estimator: Any, size: int) -> bool:
             return len(branches) == 1 and _set_size(branches[0].transformer, size)
         if getattr(step, "reducer", None) is not None:
             return _set_size(step.reducer, size)
-        if _is_umap_search(step):
+        if is_umap_search(step):
             step.param_grid = [{**grid, "n_components": [size]} for grid in _grids(step)]
             return True
         if names:
@@ -222,7 +227,7 @@ def _canonical(metric: Any) -> Any:
     return _SYNONYMS.get(metric, metric) if isinstance(metric, str) else metric
 
 
-def _is_umap_search(step: Any) -> bool:
+def is_umap_search(step: Any) -> bool:
     return hasattr(step, "param_grid") and hasattr(step, "n_seeds")
 
 

@@ -1,0 +1,42 @@
+"""Rows on their way through fitted steps."""
+
+from functools import cached_property
+from typing import Any
+
+from skdreval._adapters.refit import can_transform, fit_copy, transform_with
+from skdreval._adapters.wrappers import NamedSteps, thawed
+from skdreval._base.checks import check_columns
+
+
+class Stage:
+    """One step, with what it takes and gives. Nothing is computed until it is asked for."""
+
+    def __init__(self, name: str, step: Any, source: Any) -> None:
+        self.name = name
+        self.step = thawed(step)
+        self._source = source  # The stage before, or the rows themselves.
+
+    @property
+    def input(self) -> Any:
+        return self._source.output if isinstance(self._source, Stage) else self._source
+
+    @cached_property
+    def output(self) -> Any:
+        """The rows transformed, or else embedded by a fresh copy. `embedding_` may be of other rows."""
+        rows = self.input
+        if can_transform(self.step):
+            try:
+                return transform_with(self.step, rows)
+            except NotImplementedError:  # How UMAP says that it was fitted without a search index.
+                if not hasattr(self.step, "fit_transform"):
+                    raise
+        if hasattr(self.step, "n_features_in_"):
+            check_columns(self.step, rows, reset=False)
+        return fit_copy(self.step, rows)[1]
+
+
+def stages_of(steps: NamedSteps, X: Any) -> list[Stage]:
+    stages: list[Stage] = []
+    for name, step in steps:
+        stages.append(Stage(name, step, stages[-1] if stages else X))
+    return stages
