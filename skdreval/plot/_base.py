@@ -1,11 +1,13 @@
 """What the displays share: axes, colours, and text that is shown as typed."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from skdreval._adapters.steps import steps_of
+from skdreval._base.checks import is_pandas
 from skdreval._base.optional import require
 from skdreval._base.pickling import VersionedPickle
 
@@ -53,6 +55,17 @@ class Display(VersionedPickle):
 
 def last_step(estimator: Any) -> Any:
     return steps_of(estimator)[-1][1]
+
+
+def check_paired(**tables: Any) -> None:
+    """Refuse pandas objects whose rows would be paired by position, against their indexes."""
+    indexes = {name: table.index for name, table in tables.items() if is_pandas(table)}
+    for first, second in itertools.pairwise(indexes):
+        if not indexes[first].equals(indexes[second]):
+            raise ValueError(
+                f"{first} and {second} have different row indexes. Align them with {second}.loc[{first}.index], "
+                f"or pass {second}.to_numpy() to pair the rows by position."
+            )
 
 
 def style_of(index: int) -> dict[str, str]:

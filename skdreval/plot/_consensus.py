@@ -8,7 +8,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from skdreval._base.optional import require
 from skdreval._base.parameters import check_count
-from skdreval.plot._base import COLORS, GREY, Display, heat_map, last_step, open_frame, plain_log_axis
+from skdreval.plot._base import (
+    COLORS,
+    GREY,
+    Display,
+    check_paired,
+    heat_map,
+    last_step,
+    open_frame,
+    plain_log_axis,
+)
+from skdreval.plot._classes import read_classes
 
 
 def _consensus(estimator: Any) -> Any:
@@ -161,11 +171,14 @@ class ContingencyDisplay(Display):
     @classmethod
     def from_predictions(cls, y: Any, labels: Any, *, ax: Any = None) -> Self:
         """Count the rows, and order the known labels so that a good match lies on the diagonal."""
-        known, found = np.array(["missing" if pd.isna(v) else str(v) for v in y]), np.asarray(labels)
+        check_paired(labels=labels, y=y)
+        known, known_names = read_classes(y, "y").with_left_out()
+        found, found_names = read_classes(labels, "labels").with_left_out()
         if len(known) != len(found):
             raise ValueError(f"y has {len(known)} labels for {len(found)} rows.")
         counts = pd.crosstab(known, found)
-        counts = counts[sorted(counts, key=lambda label: label == -1)].rename(columns=_cluster_name)
+        counts.index = known_names[counts.index]
+        counts.columns = found_names[counts.columns]
         return cls(counts.iloc[np.argsort(counts.to_numpy().argmax(axis=1), kind="stable")]).plot(ax)
 
     @classmethod

@@ -4,13 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from skdreval._adapters.dissect import dissect
+from skdreval._adapters.dissect import dissect_stages, embedding_stages, final_geometry
 from skdreval._adapters.steps import geometry_of
-from skdreval._base.checks import as_numbers, check_same_index, dense
+from skdreval._base.checks import as_numbers, dense
 from skdreval._base.parameters import check_choice
 from skdreval._space.geometry import get_geometry
 from skdreval.metrics import row_scores
-from skdreval.plot._base import Display, last_step, side_legend
+from skdreval.plot._base import Display, check_paired, last_step, side_legend
 from skdreval.plot._scatter import Coloring, color_bar, draw_embedding
 
 
@@ -22,7 +22,8 @@ class EmbeddingDisplay(Display):
     embedding : array-like of shape (n_samples, n_components)
         Coordinates beyond the third (on 2-D axes, the second) and rows with NaN are not drawn.
     color : array-like of shape (n_samples,), default=None
-        Labels, or numbers for a colour scale. Noise (-1) and missing values are grey.
+        Labels, read as the measures read them, or numbers for a colour scale. Noise (-1) and missing
+        values are grey.
     output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
     projection : {"map", "globe"}, default="map"
         For the sphere. A globe's far side is drawn faintly.
@@ -42,11 +43,14 @@ class EmbeddingDisplay(Display):
         continuous: bool | None = None,
         color_name: str = "",
     ) -> None:
-        check_same_index(embedding, color, "color")
+        check_paired(embedding=embedding, color=color)
         check_choice(projection, "projection", ("map", "globe"))
-        self.embedding, self.color = dense(as_numbers(embedding, "embedding")), color
+        self.embedding = dense(as_numbers(embedding, "embedding"))
+        self.color = color
         get_geometry(output_metric).check_dimensions(self.embedding.shape[1])
-        self.output_metric, self.projection, self.color_name = output_metric, projection, color_name
+        self.output_metric = output_metric
+        self.projection = projection
+        self.color_name = color_name
         self._coloring = Coloring(color, len(self.embedding), continuous)
 
     @classmethod
@@ -63,16 +67,24 @@ class EmbeddingDisplay(Display):
         `color` is an array, "confidence" (of a consensus), or a measure with a value per row, such as
         "trustworthiness", which needs `X`. None is a consensus's labels.
         """
-        last, found = last_step(estimator), None if X is None else dissect(estimator, X, "auto")
-        embedding = stored_embedding(last) if found is None else found.embedding
-        options = {"output_metric": geometry_of(last).name if found is None else found.output_metric} | options
+        check_paired(X=X, color=color)
+        last = last_step(estimator)
+        if X is None:
+            embedding = stored_embedding(last)
+            geometry = options.get("output_metric") or geometry_of(last).name
+        else:
+            stages = embedding_stages(estimator, X)
+            embedding = dense(stages[-1].output)
+            geometry = options.get("output_metric") or final_geometry(stages)
+        options["output_metric"] = geometry
         if isinstance(color, str):
             options = {"continuous": True, "color_name": color} | options
             if color == "confidence" and X is None and hasattr(last, "confidence_"):
                 color = last.confidence_
-            elif color == "confidence" or found is None:
+            elif color == "confidence" or X is None:
                 raise ValueError("color='confidence' needs a fitted consensus and no X; a measure needs X.")
             else:
+                found = dissect_stages(stages, "auto", geometry)
                 color = row_scores(found.reference, embedding, color, **found.options)
         elif color is None and hasattr(last, "run_labels_"):
             color = last.labels_ if X is None else estimator.predict(X)
@@ -94,6 +106,8 @@ class EmbeddingDisplay(Display):
 
 
 def stored_embedding(estimator: Any) -> np.ndarray:
+    if isinstance(estimator, np.ndarray):  # What openTSNE's `fit` returns.
+        return np.array(estimator)
     for name in "embedding_", "best_embedding_":
         if hasattr(estimator, name):
             return getattr(estimator, name)

@@ -7,9 +7,11 @@ import numpy as np
 
 from skdreval._adapters.dissect import embed_afresh
 from skdreval._adapters.refit import unfitted_copy
+from skdreval._adapters.steps import geometry_named
 from skdreval._base.checks import listing
+from skdreval._space.geometry import get_geometry
 from skdreval.benchmark import ComparisonResult
-from skdreval.plot._base import Display, legend_options
+from skdreval.plot._base import Display, check_paired, legend_options
 from skdreval.plot._scatter import Coloring, color_bar, draw_embedding
 from skdreval.plot._search import fitted_search, score_name
 
@@ -32,8 +34,16 @@ class PanelDisplay(Display):
     ) -> None:
         if not embeddings:
             raise ValueError("There is no embedding to draw.")
+        check_paired(**{f"embeddings[{title!r}]": table for title, table in embeddings.items()}, color=color)
         self.embeddings = {title: np.asarray(embedding) for title, embedding in embeddings.items()}
-        self.color, self.output_metrics = color, dict(output_metrics or {})
+        self.color = color
+        self.output_metrics = dict(output_metrics or {})
+        if unknown := [title for title in self.output_metrics if title not in embeddings]:
+            raise ValueError(f"output_metrics names {listing(unknown)}, which embeddings does not hold.")
+        for title, name in self.output_metrics.items():
+            get_geometry(name).check_dimensions(self.embeddings[title].shape[1])
+        if len(counts := sorted({len(embedding) for embedding in self.embeddings.values()})) > 1:
+            raise ValueError(f"The embeddings must be of the same rows, but have {listing(counts)} of them.")
         self._coloring = Coloring(color, len(next(iter(self.embeddings.values()))))
         self._columns = min(len(embeddings), max(3, int(np.ceil(np.sqrt(len(embeddings))))))
 
@@ -54,17 +64,18 @@ class PanelDisplay(Display):
         again, on `X`.
         """
         search = fitted_search(search)
-        results, embeddings, geometries = search.cv_results_, {}, {}
+        check_paired(X=X, color=color)
+        results = search.cv_results_
+        embeddings = {}
+        geometries = {}
         means = results[f"mean_test_{score_name(search, score)}"]
         for place, i in enumerate(np.argsort(-means)[: min(most, np.isfinite(means).sum())], 1):
             params = results["params"][i]
             lines = [f"{name.rpartition('__')[2]}={value}" for name, value in params.items()]
             title = "\n".join([f"{place}. score {means[i]:.3f}", *lines])
             if hasattr(search, "embeddings_"):
-                embeddings[title], geometries[title] = (
-                    search.embeddings_[i],
-                    params.get("output_metric", "euclidean"),
-                )
+                embeddings[title] = search.embeddings_[i]
+                geometries[title] = geometry_named(params.get("output_metric", "euclidean")).name
             elif X is None:
                 raise ValueError(
                     "This search kept no layouts; pass X, so that its candidates can be fitted again."
@@ -82,9 +93,8 @@ class PanelDisplay(Display):
         keys = sorted(result.embeddings, key=lambda key: key[2:], reverse=True)
         first = {key[1]: result.embeddings[key] for key in keys}
         ranked = [method for method in result.ranking().index if method in first][:most]
-        return cls({method: first[method] for method in ranked}, color, output_metrics=result.output_metrics).plot(
-            ax
-        )
+        geometries = {method: name for method, name in result.output_metrics.items() if method in ranked}
+        return cls({method: first[method] for method in ranked}, color, output_metrics=geometries).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         title_lines = max(str(title).count("\n") for title in self.embeddings)

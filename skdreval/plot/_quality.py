@@ -24,7 +24,7 @@ class _QualityDisplay(Display):
         cls, estimator: Any, X: Any, *, reference: str = "auto", ax: Any = None, **options: Any
     ) -> Self:
         """Draw a fitted estimator's embedding of `X`, found as the scorers find it."""
-        found = dissect(estimator, X, reference)
+        found = dissect(estimator, X, reference, options.get("output_metric"))
         return cls.from_predictions(found.reference, found.embedding, ax=ax, **found.options | options)
 
 

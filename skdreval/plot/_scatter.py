@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from skdreval._base.optional import require
 from skdreval.plot._base import COLORS, GREY, LINE_GREY, MARKERS, style_of
+from skdreval.plot._classes import as_column, read_classes
 from skdreval.plot._projections import Picture, globe, poincare_disc, world_map
 
 _MOST_NAMED_CLASSES = len(COLORS) * len(MARKERS)
@@ -16,24 +16,27 @@ class Coloring:
     """One value for each row: a number on a scale, or a class. Noise (-1) and missing values are grey."""
 
     def __init__(self, color: Any, n: int, continuous: bool | None = None) -> None:
-        values = pd.Series(np.zeros(n, int) if color is None else color)
+        values = as_column(np.zeros(n, int) if color is None else color)
         if len(values) != n:
             raise ValueError(f"color has {len(values)} values for {n} rows.")
         if continuous is None:
             continuous = values.dtype.kind == "f" and (
                 bool((values % 1).any()) or values.nunique() > _MOST_NAMED_CLASSES
             )
-        self.numbers = values.to_numpy(float, na_value=np.nan) if continuous else None
-        noise = values.isin([-1]) & (not continuous)
-        self.codes, classes = pd.factorize(
-            values.astype(object).mask(noise) if values.dtype.kind in "iub" else values.mask(noise), sort=True
-        )
-        self.names = (
-            [] if color is None or continuous else [f"{c:g}" if isinstance(c, float) else str(c) for c in classes]
-        )
-        self.grey_name = " or ".join(
-            name for name, rows in (("noise", noise), ("missing", values.isna())) if rows.any()
-        )
+        self.numbers = None
+        self.names: list[str] = []
+        self.codes = np.zeros(n, int)
+        grey = {}
+        if continuous:
+            self.numbers = values.to_numpy(float, na_value=np.nan)
+            grey = {"missing": np.isnan(self.numbers)}
+            self.codes[grey["missing"]] = -1
+        elif color is not None:
+            classes = read_classes(color, "color")
+            self.codes = classes.codes
+            self.names = classes.names
+            grey = {"noise": classes.noise, "missing": classes.missing}
+        self.grey_name = " or ".join(name for name, rows in grey.items() if rows.any())
 
     def legend_entries(self) -> tuple[list[Any], list[str]]:
         """Give handles and labels; none where classes are too many to tell apart."""

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from skdreval._adapters.steps import steps_of
 from skdreval._base.optional import require
 from skdreval._base.parameters import check_choice
 from skdreval._search.results import tied_with_best
@@ -12,7 +13,7 @@ from skdreval.plot._base import COLORS, Display, heat_map
 
 
 def fitted_search(estimator: Any) -> Any:
-    for step in [estimator, *(step for _, step in getattr(estimator, "steps", []))]:
+    for step in [estimator, *(step for _, step in [*getattr(estimator, "steps", []), *steps_of(estimator)])]:
         if hasattr(step, "cv_results_"):
             return step
     raise ValueError("This needs a fitted search: a UMAPSearch, a GridSearchCV or the like.")
