@@ -62,3 +62,48 @@ def coassociation(run_labels, noise="exclude"):
 
 def same_partition(a, b):
     return np.array_equal(a < 0, b < 0) and adjusted_rand_score(a, b) == 1
+
+
+def rank_probabilities(distances):
+    """Give the probability of each rank (columns) for each of a row's others (rows), ties being shuffled."""
+    distances = distances.round(9)
+    is_possible = distances[:, None] == np.sort(distances)
+    return is_possible / is_possible.sum(axis=1, keepdims=True)
+
+
+def rank_scores(DX, DY, k):
+    """Give each row's neighbour measures, and its Q_NX curve, from the expected co-ranking matrix."""
+    n = len(DX)
+    ranks = np.arange(1, n)
+    in_x, in_y = np.meshgrid(ranks, ranks, indexing="ij")
+    most_excess = k * (2 * n - 3 * k - 1) / 2
+    most_error = (abs(n - 2 * ranks[:k] + 1) / ranks[:k]).sum()
+    costs = {
+        "trustworthiness": (in_y <= k) * (in_x - k).clip(0) / most_excess,
+        "continuity": (in_x <= k) * (in_y - k).clip(0) / most_excess,
+        "mrre_false": (in_y <= k) * abs(in_x - in_y) / in_y / most_error,
+        "mrre_missing": (in_x <= k) * abs(in_x - in_y) / in_x / most_error,
+    }
+    scores = {name: [] for name in costs}
+    curves = []
+    by_chance = ranks[:-1] ** 2 / (n - 1)
+    for row in range(n):
+        truth, shown = (rank_probabilities(np.delete(D[row], row)) for D in (DX, DY))
+        actual = truth.T @ shown
+        ideal = truth.T @ truth
+        if truth.all():
+            curves.append(np.full(n - 2, float(shown.all())))
+        else:
+            shared, best = (table.cumsum(axis=0).cumsum(axis=1).diagonal()[:-1] for table in (actual, ideal))
+            curves.append((shared - by_chance) / (best - by_chance))
+        for name, cost in costs.items():
+            chance = cost.sum() / (n - 1)
+            least = (ideal * cost).sum()
+            if truth.all():
+                scores[name].append(1 if shown.all() else 1 - chance)
+            else:
+                scores[name].append(1 - max((actual * cost).sum() - least, 0) * chance / (chance - least))
+    kept = 1 - (1 - np.array(curves)) * (1 - ranks[:-1] / (n - 1))
+    scores["neighbors_kept"] = kept[:, k - 1]
+    scores["rnx_area"] = np.average(curves, axis=1, weights=1 / ranks[:-1])
+    return {name: np.array(values) for name, values in scores.items()}, kept

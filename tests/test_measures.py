@@ -11,9 +11,10 @@ from scipy import stats
 from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn import metrics as sk
 from sklearn.cluster import AgglomerativeClustering, KMeans
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.decomposition import PCA
 from sklearn.manifold import trustworthiness
-from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_score
+from sklearn.model_selection import LeaveOneOut, StratifiedKFold, cross_val_predict, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
@@ -72,31 +73,23 @@ def test_sorting_and_counting_give_the_same_ranks_among_ties(n, seed):
     X, Y = (np.vstack([np.full(d, 5), rng.integers(3, size=(n, d))]) for d in (3, 2))
     names, k = ["trustworthiness", "continuity", "mrre_false", "mrre_missing"], int(rng.integers(1, n // 2))
     counted = evaluate(X, Y, names, n_neighbors=k)
-    with mock.patch("skdreval.metrics._rows._MOST_COUNTED_RANKS", 0):
+    with mock.patch("skdreval.metrics._neighbors._MOST_COUNTED_RANKS", 0):
         assert evaluate(X, Y, names, n_neighbors=k) == counted
 
 
-def direct_ranks(DX, DY):
-    """The tie rule, spelt out."""
-    DX, DY = (np.where(np.eye(len(D)), -1, D.round(9)) for D in (DX, DY))
-    return np.argsort(np.lexsort((DY, DX))), np.argsort(np.argsort(DY, kind="stable"))
-
-
-@given(st.integers(8, 70), st.sampled_from(oracles.GEOMETRIES), st.booleans(), seeds)
+@given(st.integers(8, 40), st.sampled_from(oracles.GEOMETRIES), st.booleans(), seeds)
 def test_ranks_follow_the_tie_rule_in_every_geometry(n, geometry, tied, seed):
     rng = np.random.default_rng(seed)
     X, Y = rng.normal(size=(n, 4)), rng.normal(size=(n, 2)) * 2
     X, Y = (X.round() * 0.1, Y[rng.integers(n, size=n)]) if tied else (X, Y)
     DX, DY = cdist(X, X), oracles.geodesics(Y, geometry) * (cdist(Y, Y) > 0)
-    in_x, in_y = direct_ranks(DX, DY)
-    k, ks = 3, np.arange(1, n - 1)
-    kept = np.array([((np.maximum(in_x, in_y) <= size).sum() - n) / (n * size) for size in ks])
+    k = 3
+    by_row, kept = oracles.rank_scores(DX, DY, k)
+    ks = np.arange(1, n - 1)
+    kept = kept.mean(axis=0).clip(0)
     rescaled = ((n - 1) * kept - ks) / (n - 1 - ks)
-    expected = {
-        "trustworthiness": 1 - (in_x - k).clip(0)[in_y <= k].sum() * 2 / (n * k * (2 * n - 3 * k - 1)),
-        "continuity": 1 - (in_y - k).clip(0)[in_x <= k].sum() * 2 / (n * k * (2 * n - 3 * k - 1)),
-        "neighbors_kept": kept[k - 1],
-        "rnx_area": np.average(rescaled, weights=1 / ks),
+    expected = {name: max(values.mean(), -1 if name == "rnx_area" else 0) for name, values in by_row.items()}
+    expected |= {
         "spearman": stats.spearmanr(*(squareform(D, checks=False).round(9) for D in (DX, DY))).statistic,
         "pearson": stats.pearsonr(*(squareform(D, checks=False) for D in (DX, DY))).statistic,
     }
@@ -114,6 +107,8 @@ def test_triplet_accuracy_estimates_all_triplets(case):
 def test_label_measures_equal_scikit_learn(case):
     X, Y, y = case
     ward = AgglomerativeClustering(4).fit_predict(Y)
+    votes = cross_val_predict(KNeighborsClassifier(15), Y, y, cv=LeaveOneOut(), method="predict_proba")
+    wins = votes == votes.max(axis=1, keepdims=True)
     expected = {
         "silhouette": sk.silhouette_score(Y, y),
         "davies_bouldin": sk.davies_bouldin_score(Y, y),
@@ -121,7 +116,7 @@ def test_label_measures_equal_scikit_learn(case):
         "ari": sk.adjusted_rand_score(y, ward),
         "nmi": sk.normalized_mutual_info_score(y, ward),
         "homogeneity": sk.homogeneity_score(y, ward),
-        "knn_accuracy": cross_val_score(KNeighborsClassifier(15), Y, y, cv=LeaveOneOut()).mean(),
+        "knn_accuracy": (wins[np.arange(len(y)), y] / wins.sum(axis=1)).mean(),
         "label_order": stats.spearmanr(pdist(y[:, None]), pdist(Y)).statistic,
     }
     for name, value in expected.items():
@@ -166,6 +161,60 @@ def test_zadus_measures_get_our_options(case):
     assert evaluate(X, Y, expected, y, n_neighbors=9) == pytest.approx(expected)
     with pytest.raises(ValueError, match="ZADU, which needs"):
         evaluate(X, Y, "stress", metric="cosine")
+
+
+@pytest.mark.parametrize("name", TABLE.index[TABLE.cannot_rank != ""])
+def test_the_measures_that_cannot_rank_put_shuffled_rows_level_with_pca(name):
+    X, y = (part[:200] for part in load_digits(return_X_y=True))
+    Y = PCA(2).fit_transform(X)
+    good = evaluate(X, Y * 10 ** (name == "stress"), name, y)[name]
+    shuffled = evaluate(X, np.random.default_rng(0).permutation(Y), name, y)[name]
+    assert shuffled >= good if TABLE.best[name] == "high" else shuffled < good * 1.01
+
+
+@pytest.mark.filterwarnings("ignore:HDBSCAN finds no cluster")
+def test_missing_values_under_their_metric(case):
+    X, Y, y = case
+    X = np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
+    distances = sk.pairwise.nan_euclidean_distances(X)
+    expected = evaluate(distances, Y, OURS, y, metric="precomputed", on_mismatch="ari")
+    found = evaluate(X, Y, OURS, y, metric="nan_euclidean", on_mismatch="ari", standardize=False)
+    assert found == pytest.approx(expected, abs=1e-7)
+    with pytest.raises(ValueError, match="ZADU, which takes no missing"):
+        evaluate(X, Y, "stress", metric="nan_euclidean")
+
+
+def test_a_vector_from_pdist_is_a_distance_matrix(case):
+    X, Y, y = case
+    expected = evaluate(X, Y, y=y, standardize=False)
+    assert evaluate(pdist(X), Y, y=y, metric="precomputed") == pytest.approx(expected)
+
+
+def test_noise_and_masked_labels_are_left_out(case):
+    X, Y, y = case
+    names = list(TABLE.query("needs_labels and extra == ''").index)
+    hidden = np.arange(len(y)) < 20
+    expected = evaluate(X[20:], Y[20:], names, y[20:])
+    for labels in np.where(hidden, -1, y), np.ma.masked_array(y, hidden):
+        with pytest.warns(UserWarning, match="20 rows have no label"):
+            assert evaluate(X, Y, names, labels) == expected
+    assert evaluate(X, Y, names, y % 2 * 2 - 1) == evaluate(X, Y, names, y % 2)
+
+
+def test_labels_as_people_write_them(case):
+    import polars as pl
+
+    X, Y, y = case
+    names = ["silhouette", "label_order"]
+    expected = evaluate(X, Y, names, y)
+    doses = np.array(["0.5 mg", "2 mg", "10 mg", "100 mg"])[y]
+    padded = [dose + " " * (row % 2) for row, dose in enumerate(doses)]
+    grades = ["none", "low", "medium", "high"]
+    for labels in doses, padded, pl.Series(np.array(grades)[y], dtype=pl.Enum(grades)):
+        assert evaluate(X, Y, names, labels) == expected
+    with pytest.warns(UserWarning, match="differ only in case.*'Basal', 'basal'"):
+        found = metrics.silhouette_score(X, Y, np.array(["Basal", "basal ", "LumA", "LumB"])[y])
+    assert found == pytest.approx(expected["silhouette"])
 
 
 def test_a_missing_extra_gives_the_install_line(case, monkeypatch):

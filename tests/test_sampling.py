@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from sklearn import config_context
+from sklearn.cluster import HDBSCAN
 from sklearn.decomposition import PCA
 
 from skdreval.metrics import estimate, evaluate, list_measures, neighbor_curves
+from skdreval.metrics._catalog import MEASURES
+from skdreval.metrics._sampling import Sizes
 from tests import datasets
 
 CALIBRATED = ["trustworthiness", "continuity", "neighbors_kept", "rnx_area", "pearson", "scale_normalized_stress"]
@@ -42,6 +45,50 @@ def test_rare_columns_do_not_bias_saturn():
     """A plain subset of 1,000 digits scores about 0.01 too high, and one of 250 about 0.1."""
     X = np.tile(datasets.load("digits")[0], (6, 1))
     check_calibration(X, PCA(2).fit_transform(X), None, ["saturn"], 5000, 30)
+
+
+@pytest.mark.parametrize("far_rows", [1, 400])
+def test_far_rows_leave_the_errors_true(far_rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 5))
+    X[:far_rows, 3] = -999 if far_rows == 1 else rng.standard_cauchy(far_rows) * 5
+    check_calibration(X, X[:, :2], None, ["pearson", "scale_normalized_stress"], 200, 40)
+    check_calibration(X, X[:, :2], None, ["saturn"], 1500, 30)
+
+
+def test_one_wild_entry_just_over_the_threshold():
+    X = np.random.default_rng(0).normal(size=(20_001, 5))
+    X[7, 3] = -999
+    names = ["pearson", "saturn"]
+    exact = evaluate(X, X[:, :2], names, sample_size=None)
+    for name, result in estimate(X, X[:, :2], names).items():
+        assert abs(result.value - exact[name]) < 3 * result.standard_error < 0.015
+
+
+def test_a_rough_value_is_not_given_in_silence(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    monkeypatch.setitem(MEASURES, "knn_accuracy", MEASURES["knn_accuracy"]._replace(sizes=Sizes(500, 20, 1000)))
+    with pytest.warns(UserWarning, match="knn_accuracy is .* standard error of .* 120 of 1,000 rows"):
+        evaluate(X, X, "knn_accuracy", np.arange(1000) % 2)
+
+
+def small_groups(sizes):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    return np.random.default_rng(0).normal(size=(len(y), 2)) + 100 * y[:, None], y
+
+
+@pytest.mark.parametrize("last", [100, 101])
+def test_hdbscaness_does_not_jump_where_sampling_begins(last):
+    X, _ = small_groups([19_700, 100, 100, last])
+    assert evaluate(X, X, "hdbscaness", min_cluster_size=50, on_mismatch="penalize") == {"hdbscaness": 1}
+
+
+def test_small_classes_survive_a_subsample():
+    X, y = small_groups([3700, 100, 100, 100])
+    assert evaluate(X, X, "ari", y, clusterer=HDBSCAN(50, copy=True), sample_size=1000)["ari"] > 0.98
+    X, y = small_groups([3994, 3, 3])
+    assert evaluate(X, X, "ari", y, sample_size=200)["ari"] == 1
+    assert evaluate(X, np.random.default_rng(1).normal(size=X.shape), "ari", y, sample_size=200)["ari"] < 0.05
 
 
 def test_estimates_are_seeded_and_say_their_size(cells):

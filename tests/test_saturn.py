@@ -7,10 +7,11 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
+from sklearn.metrics.pairwise import nan_euclidean_distances
 from sklearn.preprocessing import scale
 
 from skdreval._base import memo
-from skdreval.metrics import _saturn, saturn_score
+from skdreval.metrics import _saturn, estimate, saturn_score
 from tests import datasets, oracles
 
 
@@ -67,6 +68,24 @@ def test_the_sketch_is_close_on_wide_noise(columns, d):
     assert saturn_score(X, pca(X, d)) == pytest.approx(oracles.saturn(X, pca(X, d)), abs=1e-3)
 
 
+def test_the_sketch_states_its_error_and_gives_way_if_asked():
+    X = np.random.default_rng(0).normal(size=(2200, 500))
+    Y = pca(X)
+    expected = oracles.saturn(X, Y)
+    sketched = estimate(X, Y, "saturn")["saturn"]
+    assert abs(sketched.value - expected) < 3 * sketched.standard_error < 1e-3
+    assert estimate(X, Y, "saturn", sample_size=None)["saturn"][:2] == (pytest.approx(expected, abs=1e-6), 0)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_columns_with_missing_values_are_scaled_too(blobs, form):
+    X = blobs[0] * np.arange(1, 7)
+    Y = X[:, :2].copy()
+    X[::7, 3] = np.nan
+    expected = oracles.saturn_of_distances(nan_euclidean_distances(scale(X)), oracles.scaled_distances(Y))
+    assert saturn_score(form(X), Y, metric="nan_euclidean") == pytest.approx(expected, abs=1e-7)
+
+
 def test_the_sketch_of_few_distinct_rows():
     X = np.random.default_rng(0).integers(2, size=(2100, 3)).astype(float)
     assert saturn_score(X, X[:, :2]) == pytest.approx(oracles.saturn(X, X[:, :2]), abs=1e-4)
@@ -105,8 +124,10 @@ def test_other_metrics_are_taken_as_they_are(blobs):
 def test_the_embedding_is_not_scaled_where_the_data_cannot_be(metric):
     points = np.random.default_rng(0).normal(size=(200, 2)) * [5, 1]
     X = cdist(points, points) if metric == "precomputed" else points
-    assert saturn_score(X, points, metric=metric) > 0.998
-    assert saturn_score(X, points, metric=metric) > saturn_score(X, points[:, :1], metric=metric)
+    distances = cdist(points, points, "euclidean" if metric == "precomputed" else "cityblock")
+    expected = oracles.saturn_of_distances(distances, cdist(points, points))
+    assert saturn_score(X, points, metric=metric) == pytest.approx(expected, abs=1e-8)
+    assert expected > 0.99
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

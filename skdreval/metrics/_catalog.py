@@ -14,10 +14,10 @@ from skdreval.metrics import _label_measures as by_label
 from skdreval.metrics import _neighbor_measures as by_neighbor
 from skdreval.metrics import _zadu
 from skdreval.metrics._comparison import Comparison
-from skdreval.metrics._hdbscaness import LOWEST_INDEX, best_match
+from skdreval.metrics._hdbscaness import LOWEST_INDEX, hdbscaness
 from skdreval.metrics._rows import RowMeasure
 from skdreval.metrics._sampling import Estimate, Sizes, from_subsamples
-from skdreval.metrics._saturn import saturn
+from skdreval.metrics._saturn import MOST_ROWS_WHOLE, saturn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +56,7 @@ def _clustered(score: str, worst: float) -> Measure:
 
 MEASURES = {
     "saturn": Measure("high", -1, at_once=saturn, sizes=Sizes(20_000, 80_000, 200_000)),
-    "hdbscaness": _whole(lambda c: best_match(c).score, "high", LOWEST_INDEX, Sizes(20_000, 5000, 100_000)),
+    "hdbscaness": Measure("high", LOWEST_INDEX, at_once=hdbscaness, sizes=Sizes(20_000, 5000, 100_000)),
     "trustworthiness": Measure("high", 0, by_neighbor.trustworthiness),
     "continuity": Measure("high", 0, by_neighbor.continuity),
     "neighbors_kept": Measure("high", 0, by_neighbor.neighbors_kept),
@@ -120,7 +120,7 @@ def list_measures() -> "pd.DataFrame":
             name,
             m.best,
             m.needs_labels,
-            m.sizes.exact_by_default,
+            MOST_ROWS_WHOLE if name == "saturn" else m.sizes.exact_by_default,  # Then comes its sketch.
             m.extra,
             not m.extra or bool(find_spec(m.extra)),
             m.cannot_rank,

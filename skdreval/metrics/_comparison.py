@@ -10,7 +10,7 @@ from skdreval._base.labels import check_classes, encode_labels
 from skdreval._base.parameters import check_size, draw_seed
 from skdreval._space.geometry import get_geometry
 from skdreval._space.space import Space
-from skdreval._space.spaces import CheckedData, embedding_space
+from skdreval._space.spaces import CheckedData, as_rows, check_data, embedding_space
 from skdreval.metrics._options import Options
 
 Value = TypeVar("Value")
@@ -21,13 +21,22 @@ _DEFAULT_NEIGHBORS = 15
 
 class Comparison:
     def __init__(self, original: Space, embedded: Space, labels: Any, options: Options, seed: int) -> None:
-        self.original, self.embedded, self.labels = original, embedded, labels
-        self.options, self.seed, self.n = options, seed, original.n
+        self.original = original
+        self.embedded = embedded
+        self.labels = labels
+        self.options = options
+        self.seed = seed
+        self.n = original.n
+        self.fraction = 1.0  # Of the user's rows, if this is a sample of them.
         self._shared: dict[Hashable, Any] = {}
 
     @classmethod
     def of(cls, X: Any, X_embedded: Any, y: Any, options: Options) -> "Comparison":
-        data = X if isinstance(X, CheckedData) else CheckedData(checks.check_matrix(X, min_rows=FEWEST_ROWS))
+        if isinstance(X, CheckedData):
+            data = X
+        else:
+            X = as_rows(X, options.metric)
+            data = CheckedData(check_data(X, options.metric, min_rows=FEWEST_ROWS))
         original = data.space(options.metric)
         embedded = embedding_space(checks.check_embedding(X_embedded, X), get_geometry(options.output_metric))
         checks.check_varied(original.is_varied)
@@ -37,6 +46,16 @@ class Comparison:
     def take(self, rows: np.ndarray) -> "Comparison":
         labels = None if self.labels is None else self.labels[rows]
         return Comparison(self.original.take(rows), self.embedded.take(rows), labels, self.options, self.seed)
+
+    def sample(self, rows: np.ndarray) -> "Comparison":
+        """Take rows that are to stand for all."""
+        sample = self.take(rows)
+        sample.fraction = len(rows) / self.n
+        return sample
+
+    def scaled_count(self, count: int) -> int:
+        """Give the number of rows here that `count` of the user's rows come to. Two do not shrink to one."""
+        return max(round(count * self.fraction), min(count, 2))
 
     def share(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Do work that several measures need once."""
@@ -51,6 +70,12 @@ class Comparison:
         if self.options.n_neighbors is None:
             return max(1, min(_DEFAULT_NEIGHBORS, self.n // 4))
         return check_size(self.options.n_neighbors, "n_neighbors", 1, most, self.n)
+
+    def unlabelled(self) -> "Comparison":
+        """Drop the labels, which must not steer the samples of the measures that take none."""
+        if self.labels is None:
+            return self
+        return Comparison(self.original, self.embedded, None, self.options, self.seed)
 
     def labelled(self) -> "Comparison":
         """Leave out the rows without a label."""

@@ -35,7 +35,7 @@ def _moments(comparison: Comparison) -> tuple[RowMeasure, np.ndarray]:
         sides = map(block.earlier_distances if half else block.distances, (ORIGINAL, EMBEDDED))
         return row_sums(*sides, block.rows, not half, scales, shifts) * ((1 + half) / (comparison.n - 1))
 
-    return RowMeasure(lambda block: block.once("moments", lambda: compute(block))), shifts
+    return RowMeasure(lambda block: block.once("moments", lambda: compute(block)), unbounded=True), shifts
 
 
 def pearson(comparison: Comparison) -> RowMeasure:
@@ -69,7 +69,10 @@ def triplet_accuracy(comparison: Comparison) -> RowMeasure:
             order[(place[block.rows, None] + offsets[:, None]) % n],
         )
         truth, shown = (np.sign(np.subtract(*block.keys(side)[rows, partners])) for side in (ORIGINAL, EMBEDDED))
-        return np.where(truth == 0, 1, (1 + truth * shown) / 2).mean(axis=1)
+        decided = np.count_nonzero(truth, axis=1)
+        agreement = (truth * shown).sum(axis=1) / np.maximum(decided, 1)
+        # Where the data decide nothing, only an embedding that shows just that beats chance.
+        return (1 + np.where(decided > 0, agreement, ~shown.any(axis=1))) / 2
 
     return RowMeasure(values, random=True)
 

@@ -23,6 +23,9 @@ TILE_ROWS, _CACHED_ENTRIES = 256, 2**16
 class Products(NamedTuple):
     covariances: float  # The sum of squares of the entries of A'B.
     correlations: float  # The same with each column scaled to unit length.
+    # Of a sketch: each probe's part in the relative error of both sums, and what else the second may be off by.
+    probe_errors: tuple[float, ...] = ()
+    correlations_error: float = 0.0
 
 
 def centred(tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,6 +56,17 @@ class Whole(NamedTuple):
 
         map_threads(fill, even_slices(len(spans), thread_count()))
         return whole
+
+    @classmethod
+    def weighted(cls, tiles: Tiles, weights: np.ndarray) -> "Whole":
+        """Give a matrix whose products are those of a table in which each row occurs `weights` times."""
+        columns = tiles(np.arange(len(weights)))
+        roots = np.sqrt(weights).astype(columns.dtype)
+        columns -= (columns @ (weights / weights.sum()).astype(columns.dtype))[:, None]
+        columns *= roots
+        squares = np.vecdot(columns, columns).astype(np.float64)
+        columns *= roots[:, None]
+        return cls(columns, squares)
 
     def times(self, other: "Whole") -> Products:
         """Work in strips, in an order that does not depend on the threads. A'A is symmetric, so half will do."""

@@ -8,10 +8,11 @@ import numpy as np
 
 from skdreval.metrics._catalog import MEASURES, ROW_SIZES, check_measures
 from skdreval.metrics._comparison import Comparison
-from skdreval.metrics._neighbor_measures import curve_weights, entry_counts
+from skdreval.metrics._extremes import EXTREME_LEVERAGE, PrioritySample, leverages
+from skdreval.metrics._neighbor_measures import rnx_curves
 from skdreval.metrics._options import Options
 from skdreval.metrics._rows import Block, RowMeasure, sampled_rows, scan
-from skdreval.metrics._sampling import Estimate, refined
+from skdreval.metrics._sampling import ROUGH_ERROR, Estimate, refined
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,7 @@ def evaluate(
         Names from `list_measures`. None is Saturn, trustworthiness, continuity, neighbours kept and
         Spearman's correlation, and with `y` also neighbourhood hit and silhouette.
     y : array-like of shape (n_samples,), default=None
-        Labels of any type. Label measures leave out the rows whose label is missing.
+        Labels of any type. Label measures leave out the rows whose label is missing, masked or -1 for noise.
 
     Other Parameters
     ----------------
@@ -44,7 +45,7 @@ def evaluate(
         The embedding's geometry, in umap-learn's coordinates.
     sample_size : "auto", int or None, default="auto"
         "auto" is exact up to the rows that `list_measures` states, and estimates from a sample
-        above. A number sets that sample; None asks for the exact value. `estimate` gives the errors.
+        above. A number sets that sample; None uses all rows. `estimate` gives the errors.
     random_state : int, RandomState or None, default=0
         Seeds the sample.
     n_neighbors : int, default=None
@@ -70,10 +71,32 @@ def evaluate(
     >>> {name: round(value, 2) for name, value in scores.items()}
     {'saturn': 0.97, 'knn_accuracy': 0.96}
     """
-    estimates = estimate(X, X_embedded, measures, y, **options)
+    names = _names(measures, y)
+    comparison = _compare(X, X_embedded, names, y, options)
+    estimates = estimate_all(comparison, names)
     if left_out := max(result.n_unlabelled for result in estimates.values()):
-        warnings.warn(f"{left_out} rows have no label, and were left out of the label measures.", stacklevel=2)
+        warnings.warn(
+            f"{left_out} rows have no label, or -1 for noise, and were left out of the label measures.",
+            stacklevel=2,
+        )
+    warn_if_rough(comparison, estimates)
     return {name: result.value for name, result in estimates.items()}
+
+
+def warn_if_rough(comparison: Comparison, estimates: dict[str, Estimate]) -> None:
+    """Before their errors are dropped, name the values whose default sample fell far short of its target."""
+    if comparison.options.sample_size != "auto":
+        return
+    for name, result in estimates.items():
+        is_sampled = result.sample_size + result.n_unlabelled < comparison.n
+        is_close = result.standard_error <= ROUGH_ERROR * max(1, abs(result.value))
+        if is_sampled and not is_close and not np.isnan(result.value):
+            warnings.warn(
+                f"{name} is {result.value:.3g} with a standard error of {result.standard_error:.2g}, as it is "
+                f"estimated from {result.sample_size:,} of {comparison.n:,} rows. Raise sample_size, or call "
+                "estimate to get the error with the value.",
+                stacklevel=3,
+            )
 
 
 def estimate(
@@ -89,10 +112,14 @@ def estimate(
     >>> result.sample_size, result.standard_error < 0.01
     (500, True)
     """
+    names = _names(measures, y)
+    return estimate_all(_compare(X, X_embedded, names, y, options), names)
+
+
+def _names(measures: str | Iterable[str] | None, y: Any) -> list[str]:
     if measures is None:
         measures = DEFAULT_MEASURES + (() if y is None else DEFAULT_LABEL_MEASURES)
-    names = check_measures(measures)
-    return estimate_all(_compare(X, X_embedded, names, y, options), names)
+    return check_measures(measures)
 
 
 def _compare(X: Any, X_embedded: Any, names: list[str], y: Any, options: dict[str, Any]) -> Comparison:
@@ -104,7 +131,7 @@ def estimate_all(comparison: Comparison, names: list[str]) -> dict[str, Estimate
     groups = []
     for labelled in False, True:
         if group := [name for name in names if MEASURES[name].needs_labels == labelled]:
-            part = comparison.labelled() if labelled else comparison
+            part = comparison.labelled() if labelled else comparison.unlabelled()
             sizes = {name: MEASURES[name].sizes.choose(name, part) for name in group}  # Refuses before any work.
             groups.append((part, sizes, _row_measures(part, group)))
 
@@ -141,14 +168,36 @@ def _row_values(
 
 
 def _row_estimates(comparison: Comparison, measures: dict[str, RowMeasure], size: int) -> dict[str, Estimate]:
+    unbounded = {name: measure for name, measure in measures.items() if measure.unbounded}
+    if unbounded and size < comparison.n:
+        leverage = leverages(comparison.original, comparison.embedded, comparison.seed)
+        if leverage.max() > EXTREME_LEVERAGE:
+            sample = PrioritySample.of(np.maximum(leverage, 1), np.random.default_rng(comparison.seed))
+            found = _growing_estimates(comparison, unbounded, size, sample)
+            if others := {name: measure for name, measure in measures.items() if name not in found}:
+                found |= _growing_estimates(comparison, others, size)
+            return found
+    return _growing_estimates(comparison, measures, size)
+
+
+def _growing_estimates(
+    comparison: Comparison, measures: dict[str, RowMeasure], size: int, sample: PrioritySample | None = None
+) -> dict[str, Estimate]:
+    """Estimate from the rows of `sample`, or else from rows that are all as likely."""
     values: dict[str, list[np.ndarray]] = {name: [] for name in measures}
 
     def estimate_at(size: int) -> dict[str, Estimate]:
+        if sample is None:
+            rows = sampled_rows(comparison, size)
+            weights = None
+        else:
+            rows = sample.order[:size]
+            weights = sample.weights(size)
         done = sum(map(len, next(iter(values.values()))))
-        for name, more in _row_values(comparison, measures, sampled_rows(comparison, size)[done:]).items():
+        for name, more in _row_values(comparison, measures, rows[done:]).items():
             values[name].append(more)
         return {
-            name: measure.estimate(np.concatenate(values[name]), comparison.n)
+            name: measure.estimate(np.concatenate(values[name]), comparison.n, weights)
             for name, measure in measures.items()
         }
 
@@ -168,7 +217,8 @@ def row_scores(
 
     Takes the neighbour measures, "triplet_accuracy", "knn_accuracy" and "silhouette", with the options
     of `evaluate`. `rows` (positions or a mask) selects the rows to score, at most 200,000; each is
-    still compared with all. A row without a label gets NaN from a label measure.
+    still compared with all. A row without a label gets NaN from a label measure. A row whose distances
+    in the data are mostly tied can score below 0.
 
     Examples
     --------
@@ -213,9 +263,10 @@ def neighbor_curves(X: Any, X_embedded: Any, **options: Any) -> "pd.DataFrame":
 
     comparison = Comparison.of(X, X_embedded, None, Options.of(options))
     rows = sampled_rows(comparison, ROW_SIZES.choose("neighbor_curves", comparison))
-    counts = np.zeros(comparison.n - 1)
+    k = np.arange(1, comparison.n - 1)
+    chance = k / (comparison.n - 1)
+    totals = np.zeros(len(k))
     for some in np.array_split(rows, -(-len(rows) * comparison.n // 2**27)):  # Bounds the partial sums alive.
-        counts += sum(scan(comparison, some, lambda block: entry_counts(block).sum(axis=0), original=True))
-    k, chance, _ = curve_weights(comparison.n)
-    kept = np.cumsum(counts)[:-1] / (k * len(rows)) * comparison.embedded.is_varied
+        totals += sum(scan(comparison, some, lambda block: sum(rnx_curves(block)), original=True))
+    kept = np.maximum(1 - (1 - totals / len(rows)) * (1 - chance), 0) * comparison.embedded.is_varied
     return pd.DataFrame({"q_nx": kept, "r_nx": (kept - chance) / (1 - chance)}, index=pd.Index(k, name="k"))

@@ -19,8 +19,9 @@ def saturn_score(X: Any, X_embedded: Any, *, standardize: bool = True, **options
     their distance matrices. Under a `metric` that is not Euclidean the data's columns cannot be scaled,
     so neither are the embedding's. Nor are the coordinates of a curved embedding.
 
-    Exact up to 2,000 rows. Up to 20,000 it is a deterministic sketch, within 1e-4 on real data, that
-    holds no n x n matrix. Above that it is estimated from a sample.
+    Exact up to 2,000 rows, or 5,000 with `sample_size=None`. Up to 20,000 it is a deterministic sketch,
+    within 1e-4 on real data, that holds no n x n matrix. Above that it is estimated from a sample.
+    `estimate` gives the error of either.
 
     Parameters
     ----------
@@ -69,7 +70,7 @@ def hdbscaness_score(
     X_embedded : array-like of shape (n_samples, n_components)
     min_cluster_size : int or list of int, default=None
         Also HDBSCAN's `min_samples`, counting the row itself. None is the paper's 2, 5, 10, 15, 20,
-        30, 40 and 50.
+        30, 40 and 50. In a sample of the rows, the sizes shrink in proportion.
     on_mismatch : {"nan", "penalize", "ari"}, default="nan"
         Where the counts differ at every size: NaN, as in the paper; the best index minus 1; or the
         best index, with counts never compared.
@@ -169,7 +170,10 @@ def neighborhood_hit_score(
 def knn_accuracy_score(
     X: Any, X_embedded: Any, y: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]
 ) -> float:
-    """Give the leave-one-out accuracy of the neighbours' vote in the embedding, from 0 to 1."""
+    """Give the leave-one-out accuracy of the neighbours' vote in the embedding, from 0 to 1.
+
+    Classes that tie in a row's vote share the credit for it.
+    """
     return _one("knn_accuracy", X, X_embedded, y, n_neighbors=n_neighbors, **options)
 
 
@@ -197,7 +201,8 @@ def label_order_score(X: Any, X_embedded: Any, y: Any, **options: Unpack[Common]
     """Measure whether ordered labels, such as doses, stay in order, from -1 to 1.
 
     The rank correlation, over all pairs of rows, of their distance in the embedding with the number of
-    steps between their labels. Labels are taken in sorted order, or in a categorical's own.
+    steps between their labels. Labels are taken in the order of their values ("2 mg" before "10 mg"), or in
+    a categorical's own.
     """
     return _one("label_order", X, X_embedded, y, **options)
 

@@ -8,6 +8,7 @@ import numpy as np
 from skdreval._base.memo import remember
 from skdreval._base.parameters import check_size
 from skdreval.metrics._comparison import Comparison
+from skdreval.metrics._sampling import Estimate, mean_of, subsamples
 
 LOWEST_INDEX = -0.5  # No adjusted Rand index is lower.
 
@@ -22,18 +23,39 @@ class Match(NamedTuple):
     noise_share: float = np.nan
 
 
+def hdbscaness(comparison: Comparison, size: int) -> Estimate:
+    if size == comparison.n:
+        return Estimate(float(best_match(comparison).score), 0.0, size)
+    # A sample that has lost the data's clusters says nothing against the embedding.
+    samples = subsamples(comparison, size)
+    telling = [sample for sample in samples if _references(sample)] or samples[:1]
+    return mean_of([best_match(sample).score for sample in telling], size)
+
+
+def _references(comparison: Comparison) -> dict[int, np.ndarray]:
+    """Give the data's labels at each size that finds clusters. In a sample, sizes shrink as the clusters do."""
+    from skdreval._clustering.hdbscan import hdbscan_at_sizes
+
+    options = comparison.options
+    original = comparison.original
+    wanted = sorted({comparison.scaled_count(size) for size in options.cluster_sizes})
+    if options.min_cluster_size is not None:
+        check_size(wanted[0], "min_cluster_size", 2, comparison.n, comparison.n)
+    sizes = tuple(size for size in wanted if 2 * size <= comparison.n)  # Clusters come in twos or more.
+    if not sizes:
+        return {}
+    key = ("hdbscan", original.identity, sizes)
+    found = comparison.share(key, lambda: remember(key, lambda: hdbscan_at_sizes(original, sizes)))
+    return {size: labels for size, labels in zip(sizes, found, strict=True) if labels.max() >= 0}
+
+
 def best_match(comparison: Comparison) -> Match:
     from skdreval._clustering.agreement import adjusted_rand
     from skdreval._clustering.hdbscan import hdbscan_at_sizes
 
-    options, n, original = comparison.options, comparison.n, comparison.original
-    if options.min_cluster_size is not None:
-        check_size(options.cluster_sizes[0], "min_cluster_size", 2, n, n)
-    sizes = tuple(size for size in options.cluster_sizes if 2 * size <= n)  # Clusters come in twos or more.
-    found = (
-        remember(("hdbscan", original.identity, sizes), lambda: hdbscan_at_sizes(original, sizes)) if sizes else []
-    )
-    references = {size: labels for size, labels in zip(sizes, found, strict=True) if labels.max() >= 0}
+    options = comparison.options
+    n = comparison.n
+    references = _references(comparison)
     if not references:
         warnings.warn(
             f"HDBSCAN finds no cluster in the {n} rows of X at any min_cluster_size tried, so HDBSCANess cannot "

@@ -1,6 +1,7 @@
 """Measures that set the embedding against known labels."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,29 @@ from skdreval.metrics._sampling import Estimate
 
 
 def neighborhood_hit(comparison: Comparison) -> RowMeasure:
-    k, labels = comparison.n_neighbors(most=comparison.n - 1), comparison.labels
-    return RowMeasure(
-        lambda block: (labels[block.neighbors(EMBEDDED, k)] == labels[block.rows, None]).mean(axis=1)
-    )
+    k = comparison.n_neighbors(most=comparison.n - 1)
+    labels = comparison.labels
+
+    def values(block: Block) -> np.ndarray:
+        neighbors = block.neighbors(EMBEDDED, k)
+        is_hit = labels[neighbors.columns] == labels[block.rows][neighbors.rows]
+        return neighbors.total(neighbors.shares * is_hit) / k
+
+    return RowMeasure(values)
 
 
 def knn_accuracy(comparison: Comparison) -> RowMeasure:
-    k, labels = comparison.n_neighbors(most=comparison.n - 1), comparison.labels
+    """Rows that tie for the last places share those votes, and classes that tie in the vote share the credit."""
+    k = comparison.n_neighbors(most=comparison.n - 1)
+    labels = comparison.labels
     n_classes = labels.max() + 1
 
     def values(block: Block) -> np.ndarray:
-        votes = np.zeros((len(block.rows), n_classes), np.intp)
-        np.add.at(votes, (np.arange(len(votes))[:, None], labels[block.neighbors(EMBEDDED, k)]), 1)
-        return (votes.argmax(axis=1) == labels[block.rows]).astype(np.float64)
+        neighbors = block.neighbors(EMBEDDED, k)
+        votes = np.zeros((len(block.rows), n_classes))
+        np.add.at(votes, (neighbors.rows, labels[neighbors.columns]), neighbors.shares)
+        wins = votes >= votes.max(axis=1, keepdims=True) * (1 - 1e-10)
+        return wins[np.arange(len(wins)), labels[block.rows]] / wins.sum(axis=1)
 
     return RowMeasure(values)
 
@@ -105,18 +115,41 @@ def svm_accuracy(comparison: Comparison) -> float:
 
 
 def _clusters(comparison: Comparison) -> np.ndarray:
-    from sklearn.cluster import AgglomerativeClustering
-
     from skdreval._clustering.clusterers import check_clusterer, cluster_points
 
     space: Any = comparison.embedded
     clusterer = comparison.options.clusterer
+    order = np.arange(comparison.n)
     if clusterer is None:
-        linkage = "average" if space.geometry.curved else "ward"
-        clusterer = AgglomerativeClustering(len(np.unique(comparison.labels)), linkage=linkage)
-        space = space if space.geometry.curved else data_space(_flat_points(comparison), "euclidean")
+        from sklearn.cluster import AgglomerativeClustering
+
+        # Linkage settles ties by row order, and would split copies by it. Neither may follow the labels.
+        order = np.lexsort(space.data.T)
+        comparison = comparison.take(order)
+        space = comparison.embedded
+        n_distinct = 1 + np.diff(space.data, axis=0).any(axis=1).sum()
+        n_clusters = min(len(np.unique(comparison.labels)), n_distinct)
+        if space.geometry.curved:
+            clusterer = AgglomerativeClustering(n_clusters, linkage="average")
+        else:
+            clusterer = AgglomerativeClustering(n_clusters, linkage="ward")
+            space = data_space(_flat_points(comparison), "euclidean")
+    elif comparison.fraction < 1 and hasattr(clusterer, "get_params"):
+        clusterer = _for_sample(clusterer, comparison)
     check_clusterer(clusterer, space.geometry, space.n)
-    return cluster_points(clusterer, space, comparison.seed)
+    return cluster_points(clusterer, space, comparison.seed)[np.argsort(order)]
+
+
+def _for_sample(clusterer: Any, sample: Comparison) -> Any:
+    """Shrink the parameters that count rows, as the clusters have shrunk."""
+    from sklearn.base import clone
+
+    counts = {
+        name: sample.scaled_count(int(value))
+        for name, value in clusterer.get_params().items()
+        if name.split("__")[-1] in ("min_cluster_size", "min_samples") and isinstance(value, Integral)
+    }
+    return clone(clusterer).set_params(**counts)
 
 
 def after_clustering(score: str) -> Callable[[Comparison], float]:

@@ -1,16 +1,40 @@
 """Measures from neighbours."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._rows import EMBEDDED, ORIGINAL, Block, RowMeasure
 
 
+def _avoidable(block: Block, loss: np.ndarray, least: np.ndarray, chance: float) -> np.ndarray:
+    """Rescale each row's loss so that `least`, that of the data against themselves, is 0 and `chance` stays.
+
+    Without ties `least` is 0, and nothing changes.
+    """
+    room = chance - least
+    is_decided = room > 1e-12 * chance
+    rescaled = np.maximum(loss - least, 0) * (chance / np.where(is_decided, room, 1))
+    for row in np.flatnonzero(~is_decided):
+        # All others are equally far from this row. Only an embedding that shows just that beats chance.
+        shown = np.delete(block.keys(EMBEDDED)[row], block.rows[row])
+        rescaled[row] = chance * (shown.min() < shown.max())
+    return rescaled
+
+
 def _rank_excess(comparison: Comparison, side: int) -> RowMeasure:
     n = comparison.n
     k = comparison.n_neighbors(most=(n - 1) // 2)
     worst = k * (2 * n - 3 * k - 1) / 2
-    return RowMeasure(lambda block: 1 - np.maximum(block.ranks(side, k) - k, 0).sum(axis=1) / worst)
+    chance = k * (n - k) * (n - 1 - k) / (2 * (n - 1))
+
+    def values(block: Block) -> np.ndarray:
+        truth = block.neighbors(ORIGINAL, k)
+        loss = block.neighbors(1 - side, k).excess(block.spans(side, k), k)
+        return 1 - _avoidable(block, loss, truth.excess(truth.spans, k), chance) / worst
+
+    return RowMeasure(values, lowest=0.0)
 
 
 def trustworthiness(comparison: Comparison) -> RowMeasure:
@@ -22,9 +46,18 @@ def continuity(comparison: Comparison) -> RowMeasure:
 
 
 def _relative_rank_error(comparison: Comparison, side: int) -> RowMeasure:
-    own = np.arange(1, comparison.n_neighbors(most=comparison.n - 1) + 1)
-    worst = (np.abs(comparison.n - 2 * own + 1) / own).sum()
-    return RowMeasure(lambda block: 1 - (np.abs(block.ranks(side, len(own)) - own) / own).sum(axis=1) / worst)
+    n = comparison.n
+    k = comparison.n_neighbors(most=n - 1)
+    own = np.arange(1.0, k + 1)
+    worst = (np.abs(n - 2 * own + 1) / own).sum()
+    chance = ((own * (own - 1) + (n - own) * (n - 1 - own)) / own).sum() / (2 * (n - 1))
+
+    def values(block: Block) -> np.ndarray:
+        truth = block.neighbors(ORIGINAL, k)
+        loss = block.neighbors(1 - side, k).relative_error(block.spans(side, k), k)
+        return 1 - _avoidable(block, loss, truth.relative_error(truth.spans, k), chance) / worst
+
+    return RowMeasure(values, lowest=0.0)
 
 
 def mrre_false(comparison: Comparison) -> RowMeasure:
@@ -35,36 +68,37 @@ def mrre_missing(comparison: Comparison) -> RowMeasure:
     return _relative_rank_error(comparison, EMBEDDED)
 
 
-def _overlap(block: Block, k: int) -> np.ndarray:
-    both = np.sort(np.hstack([block.neighbors(ORIGINAL, k), block.neighbors(EMBEDDED, k)]), axis=1)
-    return (both[:, 1:] == both[:, :-1]).sum(axis=1) / k
+def _overlap(block: Block, k: int, n: int) -> np.ndarray:
+    truth = block.neighbors(ORIGINAL, k)
+    shown = block.neighbors(EMBEDDED, k)
+    lost = k - shown.total(shown.shares * truth.shares_of(shown, block.keys(ORIGINAL)))
+    least = k - truth.total(truth.shares**2)
+    return (k - _avoidable(block, lost, least, k * (n - 1 - k) / (n - 1))) / k
 
 
 def neighbors_kept(comparison: Comparison) -> RowMeasure:
     k = comparison.n_neighbors(most=comparison.n - 1)
-    return RowMeasure(lambda block: _overlap(block, k))
+    return RowMeasure(lambda block: _overlap(block, k, comparison.n), lowest=0.0)
 
 
 def lcmc(comparison: Comparison) -> RowMeasure:
     k = comparison.n_neighbors(most=comparison.n - 1)
-    return RowMeasure(lambda block: _overlap(block, k) - k / (comparison.n - 1))
+    chance = k / (comparison.n - 1)
+    return RowMeasure(lambda block: _overlap(block, k, comparison.n) - chance, lowest=-chance)
 
 
-def entry_counts(block: Block) -> np.ndarray:
-    """Count, for each row and each k, the other rows that are first among both its k nearest at that k."""
-    table = block.all_ranks()
-    original_ranks = np.arange(1, table.shape[1] + 1)
-    return np.array([np.bincount(np.maximum(ranks, original_ranks))[1:] for ranks in table])
+def rnx_curves(block: Block) -> Iterator[np.ndarray]:
+    """Give each row's R_NX at each k from 1 to n - 2."""
+    from skdreval.metrics._ranks import rnx_curve
 
-
-def curve_weights(n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Give each k from 1 to n - 2, the Q_NX of a random embedding, and the k's weight in the log-k area."""
-    k = np.arange(1, n - 1)
-    return k, k / (n - 1), 1 / k / (1 / k).sum()
+    return map(rnx_curve, block.keys(ORIGINAL), block.keys(EMBEDDED), block.rows)
 
 
 def rnx_area(comparison: Comparison) -> RowMeasure:
-    k, chance, weights = curve_weights(comparison.n)
-    gain_from_k = np.cumsum((weights / (k * (1 - chance)))[::-1])[::-1]
-    offset = (weights * chance / (1 - chance)).sum()
-    return RowMeasure(lambda block: np.einsum("ij,j->i", entry_counts(block)[:, :-1], gain_from_k) - offset)
+    weights = 1 / np.arange(1, comparison.n - 1)  # A log-k axis.
+    total = weights.sum()
+
+    def values(block: Block) -> np.ndarray:
+        return np.array([(curve * weights).sum() for curve in rnx_curves(block)]) / total
+
+    return RowMeasure(values, lowest=-1.0)

@@ -1,9 +1,4 @@
-"""Ranks of distances, with the one tie rule of all measures.
-
-A row's nearest other row has rank 1. In the embedding, equal distances are ranked by row order. In
-the data they are ranked as in the embedding: where the data do not say which row is nearer, the
-embedding cannot be wrong. So the identity scores 1, and ties in the data do not make row order matter.
-"""
+"""The ranks of all distances, by sorting: for the R_NX curve and for Spearman's correlation."""
 
 from typing import Any
 
@@ -11,42 +6,10 @@ import numpy as np
 
 from skdreval._base.jit import inlined, kernel
 
-
-@inlined
-def _count_below(keys: np.ndarray, limit: float) -> tuple[int, int]:
-    below = equal = 0
-    for j in range(len(keys)):
-        below += keys[j] < limit
-        equal += keys[j] == limit
-    return below, equal
-
-
-def ranks_of(keys: np.ndarray, tie_keys: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Rank some `columns` of each row by counting, with no sort. The row's own key must be the lowest."""
-    ranks, ties = np.zeros(columns.shape, np.int64), np.zeros(columns.shape, np.int64)
-    _count_ranks(keys, tie_keys, columns, ranks, ties)
-    return ranks
-
-
-@kernel
-def _count_ranks(keys: Any, tie_keys: Any, columns: Any, ranks: Any, ties: Any) -> None:
-    stretch = 4096  # Stays in the cache for all the columns.
-    for i in range(len(keys)):
-        row, tie_row = keys[i], tie_keys[i]
-        for start in range(0, len(row), stretch):
-            part = row[start : start + stretch]
-            for c in range(columns.shape[1]):
-                below, equal = _count_below(part, row[columns[i, c]])
-                ranks[i, c] += below
-                ties[i, c] += equal
-        for c in range(columns.shape[1]):
-            if ties[i, c] > 1:
-                column, ahead = columns[i, c], 0
-                key, tie_key = row[column], tie_row[column]
-                for j in range(len(row)):
-                    first = (tie_row[j] < tie_key) | ((tie_row[j] == tie_key) & (j < column))
-                    ahead += (row[j] == key) & first
-                ranks[i, c] += ahead
+# Where a row stands as k grows: not yet among the k nearest, tied with the k-th, or surely among them.
+_BEYOND = 0
+_TIED = 1
+_WITHIN = 2
 
 
 @inlined
@@ -77,21 +40,95 @@ def _top(keys: np.ndarray) -> int:
     return int(keys.max().view(np.int64)) | (2**52 - 1)
 
 
-def embedded_ranks(original: np.ndarray, embedded: np.ndarray, own: int) -> np.ndarray:
-    """Give the other rows' ranks from row `own` in the embedding, in the order of their ranks in the data."""
-    original, embedded = np.delete(original, own), np.delete(embedded, own)
-    tag_bits = len(original).bit_length()
-    mask = np.uint64(2**tag_bits - 1)
-    by_embedding = (_sorted_with_positions(embedded, tag_bits) & mask).view(np.int64)
-    return (_sorted_with_positions(original[by_embedding], tag_bits) & mask).view(np.int64) + 1
-
-
 @inlined
 def _end_of_tie(packed: np.ndarray, start: int, tag_bits: int) -> int:
     end = start + 1
     while end < len(packed) and (packed[end] ^ packed[start]) >> np.uint64(tag_bits) == 0:
         end += 1
     return end
+
+
+def rnx_curve(original: np.ndarray, embedded: np.ndarray, own: int) -> np.ndarray:
+    """Give R_NX of row `own` at each k from 1 to n - 2, from its keys to all rows in either space."""
+    original = np.delete(original, own)
+    embedded = np.delete(embedded, own)
+    if original[0] == original[-1] and original.min() == original.max():
+        return np.full(len(original) - 1, float(embedded.min() == embedded.max()))
+    tag_bits = len(original).bit_length()
+    by_embedding = _sorted_with_positions(embedded, tag_bits)
+    embedded_order = (by_embedding & np.uint64(2**tag_bits - 1)).view(np.int64)
+    by_data = _sorted_with_positions(original[embedded_order], tag_bits)
+    curve = np.zeros(len(original))
+    if _has_ties(by_data, tag_bits) or _has_ties(by_embedding, tag_bits):
+        _fill_tied_curve(by_data, by_embedding, tag_bits, curve)
+    else:
+        _fill_untied_curve(by_data, tag_bits, curve)
+    return curve[:-1]
+
+
+@kernel
+def _has_ties(packed: np.ndarray, tag_bits: int) -> bool:
+    ties = 0
+    for i in range(len(packed) - 1):
+        ties += (packed[i] ^ packed[i + 1]) >> np.uint64(tag_bits) == 0
+    return ties > 0
+
+
+@inlined
+def _gain_over_chance(shared: float, best: float, k: int, n: int) -> float:
+    """Put a number of shared neighbours on a scale from chance, 0, to the best that the data allow, 1."""
+    return (shared * n - k * k) / (best * n - k * k)
+
+
+@kernel
+def _fill_untied_curve(by_data: np.ndarray, tag_bits: int, curve: np.ndarray) -> None:
+    """The tags of `by_data` are places in the embedding's order."""
+    n = len(by_data)
+    mask = np.uint64((1 << tag_bits) - 1)
+    entering = np.zeros(n, np.int32)
+    for place in range(n):
+        entering[max(np.uint64(place), by_data[place] & mask)] += 1
+    shared = 0
+    for place in range(n - 1):
+        shared += entering[place]
+        curve[place] = _gain_over_chance(shared, place + 1, place + 1, n)
+
+
+@inlined
+def _advance(states: np.ndarray, counts: np.ndarray, row: int, side: int) -> None:
+    counts[states[row, 0], states[row, 1]] -= 1
+    states[row, side] += 1
+    counts[states[row, 0], states[row, 1]] += 1
+
+
+@kernel
+def _fill_tied_curve(by_data: np.ndarray, by_embedding: np.ndarray, tag_bits: int, curve: np.ndarray) -> None:
+    """Let k grow, and keep count of the rows in each pair of states, in the data and in the embedding."""
+    n = len(by_data)
+    mask = np.uint64((1 << tag_bits) - 1)
+    states = np.full((n, 2), _BEYOND, np.uint8)
+    counts = np.zeros((3, 3), np.int64)
+    data_start = data_end = embedded_start = embedded_end = 0
+    for k in range(1, n):
+        if k > data_end:
+            next_end = _end_of_tie(by_data, data_end, tag_bits)
+            for place in range(data_start, next_end):  # The last tie is now within, and the next one is tied.
+                _advance(states, counts, by_data[place] & mask, 0)
+            data_start = data_end
+            data_end = next_end
+        if k > embedded_end:
+            next_end = _end_of_tie(by_embedding, embedded_end, tag_bits)
+            for place in range(embedded_start, next_end):
+                _advance(states, counts, place, 1)
+            embedded_start = embedded_end
+            embedded_end = next_end
+        data_share = (k - data_start) / (data_end - data_start)
+        embedded_share = (k - embedded_start) / (embedded_end - embedded_start)
+        shared = counts[_WITHIN, _WITHIN] + data_share * embedded_share * counts[_TIED, _TIED]
+        shared += data_share * counts[_TIED, _WITHIN] + embedded_share * counts[_WITHIN, _TIED]
+        best = data_start + data_share * data_share * (data_end - data_start)
+        if data_end - data_start < n:  # Keys too small to be told apart can leave one tie.
+            curve[k - 1] = _gain_over_chance(shared, best, k, n)
 
 
 @kernel

@@ -4,17 +4,22 @@ Each row is compared with all the others, so a sample of rows estimates such a m
 """
 
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from skdreval._base.blocks import map_threads, row_blocks
 from skdreval._space.space import Space
 from skdreval.metrics._comparison import Comparison
-from skdreval.metrics._sampling import Estimate, jackknife
+from skdreval.metrics._sampling import Estimate, jackknife, weighted_jackknife
 
-ORIGINAL, EMBEDDED = 0, 1
-_MOST_COUNTED_RANKS = 80  # Beyond this, sorting is faster.
+if TYPE_CHECKING:
+    from skdreval.metrics._neighbors import Neighbors, Spans
+
+Value = TypeVar("Value")
+
+ORIGINAL = 0
+EMBEDDED = 1
 
 
 class Block:
@@ -22,9 +27,9 @@ class Block:
 
     def __init__(self, spaces: list[Space], rows: np.ndarray, *, all_rows_come: bool) -> None:
         self.spaces, self.rows, self.all_rows_come = spaces, rows, all_rows_come
-        self._known: dict[Hashable, np.ndarray] = {}
+        self._known: dict[Hashable, Any] = {}
 
-    def once(self, key: Hashable, compute: Callable[[], np.ndarray]) -> np.ndarray:
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         if key not in self._known:
             self._known[key] = compute()
         return self._known[key]
@@ -53,49 +58,37 @@ class Block:
         keys = space.earlier_keys(self.rows) if known is None else np.maximum(known[:, : self.rows[-1] + 1], 0)
         return np.ascontiguousarray(space.to_distances(keys))
 
-    def neighbors(self, side: int, k: int) -> np.ndarray:
-        from skdreval._space.selection import Smallest
+    def neighbors(self, side: int, k: int) -> "Neighbors":
+        from skdreval.metrics._neighbors import Neighbors
 
-        def compute() -> np.ndarray:
-            columns, _ = Smallest(len(self.rows), k + 1).add(self.keys(side), self.keys(EMBEDDED)).finish()
-            return columns[:, 1:].copy()
+        return self.once(("neighbors", side, k), lambda: Neighbors.of(self.keys(side), k))
 
-        return self.once(("neighbors", side, k), compute)
-
-    def ranks(self, side: int, k: int) -> np.ndarray:
+    def spans(self, side: int, k: int) -> "Spans":
         """Give the ranks in one space of the `k` neighbours in the other."""
-        from skdreval.metrics._ranks import ranks_of
-
-        if k <= _MOST_COUNTED_RANKS:
-            keys = self.keys(side), self.keys(EMBEDDED)
-            return self.once(("ranks", side, k), lambda: ranks_of(*keys, self.neighbors(1 - side, k)))
-        table = self.all_ranks()
-        if side == EMBEDDED:
-            return table[:, :k]
-        rows, places = np.divmod(np.flatnonzero(table <= k), table.shape[1])
-        ranks = np.empty((len(table), k), np.int64)
-        ranks[rows, table[rows, places] - 1] = places + 1
-        return ranks
-
-    def all_ranks(self) -> np.ndarray:
-        """Give the ranks in the embedding of all other rows, from the nearest in the data to the farthest."""
-        from skdreval.metrics._ranks import embedded_ranks
-
-        keys = self.keys(ORIGINAL), self.keys(EMBEDDED)
-        return self.once("all ranks", lambda: np.array([*map(embedded_ranks, *keys, self.rows)]))
+        return self.once(("spans", side, k), lambda: self.neighbors(1 - side, k).spans_in(self.keys(side)))
 
 
 class RowMeasure(NamedTuple):
     values: Callable[[Block], np.ndarray]  # (rows,), or (rows, parts) with a `combine` of their means.
     combine: Callable[[np.ndarray], Any] | None = None
     random: bool = False  # Whether the values have sampling error of their own.
+    lowest: float = -np.inf  # Rows with ties can score below the measure's range.
+    unbounded: bool = False  # Whether one extreme row can outweigh all the others.
 
-    def estimate(self, values: np.ndarray, n: int) -> Estimate:
-        parts, combine = values.reshape(len(values), -1), self.combine or (lambda means: means[0])
+    def estimate(self, values: np.ndarray, n: int, weights: np.ndarray | None = None) -> Estimate:
+        """Give the measure from the values of some rows. `weights` says for how many rows each stands."""
+        parts = values.reshape(len(values), -1)
+        combine = self.combine or (lambda means: means[0])
         if len(values) == n and not self.random:
-            return Estimate(float(combine(parts.mean(axis=0))), 0.0, n)
-        value, error = jackknife(parts, combine)
-        return Estimate(value, error * (1 if self.random else (1 - len(values) / n) ** 0.5), len(values))
+            value = float(combine(parts.mean(axis=0)))
+            error = 0.0
+        elif weights is not None:
+            value, error = weighted_jackknife(parts, weights, combine)
+        else:
+            value, error = jackknife(parts, combine)
+            if not self.random:
+                error *= (1 - len(values) / n) ** 0.5
+        return Estimate(max(value, self.lowest), error, len(values))
 
 
 def sampled_rows(comparison: Comparison, size: int) -> np.ndarray:

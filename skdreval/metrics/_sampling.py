@@ -13,7 +13,10 @@ from skdreval.metrics._comparison import Comparison
 
 _MOST_BATCH_ROWS, _FEWEST_BATCHES = 1000, 10
 _REPEATS = 5
-_TARGET_ERROR, _MOST_GROWTH = 0.0018, 6
+_FEWEST_OF_A_CLASS = 5
+_TARGET_ERROR = 0.0018
+_MOST_GROWTH = 6
+ROUGH_ERROR = 5 * _TARGET_ERROR
 
 
 class Estimate(NamedTuple):
@@ -21,7 +24,7 @@ class Estimate(NamedTuple):
 
     value: float
     standard_error: float
-    """From sampling; 0 for an exact value."""
+    """From sampling or sketching; 0 for an exact value."""
     sample_size: int
     """The number of rows used."""
     n_unlabelled: int = 0
@@ -75,6 +78,22 @@ def jackknife(parts: np.ndarray, combine: Callable[[np.ndarray], Any]) -> tuple[
     return float(combine(means)), float(np.sqrt((m - 1) * np.var(left_out)))
 
 
+def weighted_jackknife(
+    parts: np.ndarray, weights: np.ndarray, combine: Callable[[np.ndarray], Any]
+) -> tuple[float, float]:
+    """As `jackknife`, where each row stands for itself and for `weights - 1` rows that were not drawn."""
+    means = np.average(parts, axis=0, weights=weights)
+    others = (weights - 1)[:, None]
+    unseen = others.sum()
+    unseen_means = (others * parts).sum(axis=0) / unseen
+    shifts = (unseen_means - parts) * (others / (unseen - others)) * (unseen / weights.sum())
+    value = float(combine(means))
+    squares = np.square(combine((means + shifts).T) - value)
+    # A row's share of the variance is w(w - 1) times its squared influence, and these have (w - 1)^2.
+    factors = np.divide(weights, weights - 1, out=np.zeros_like(weights), where=weights > 1)
+    return value, float(np.sqrt((factors * squares).sum()))
+
+
 def from_batches(
     parts_of: Callable[[np.ndarray], np.ndarray],
     combine: Callable[[np.ndarray], Any],
@@ -110,13 +129,34 @@ def from_subsamples(measure: Callable[[Comparison], float], comparison: Comparis
     """Average a measure over a few samples. This estimates its value *at that size*."""
     if size == comparison.n:
         return Estimate(float(measure(comparison)), 0.0, size)
+    return mean_of([measure(sample) for sample in subsamples(comparison, size)], size)
 
+
+def subsamples(comparison: Comparison, size: int) -> list[Comparison]:
     def draw() -> list[Comparison]:
         rng = np.random.default_rng(comparison.seed)
-        return [comparison.take(np.sort(rng.choice(comparison.n, size, replace=False))) for _ in range(_REPEATS)]
+        samples = [comparison.sample(_subsample_rows(comparison, size, rng)) for _ in range(_REPEATS)]
+        return [sample for sample in samples if sample.original.is_varied]
 
-    samples = comparison.share(("samples", size), draw)
-    values = np.array([measure(sample) for sample in samples if sample.original.is_varied])
-    values = values[~np.isnan(values)]
-    error = values.std(ddof=1) / np.sqrt(len(values)) if len(values) > 1 else np.nan
-    return Estimate(float(values.mean()) if len(values) else np.nan, float(error), size)
+    return comparison.share(("samples", size), draw)
+
+
+def _subsample_rows(comparison: Comparison, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw rows, with a few of each class if that takes little room: a lost class would change the question."""
+    labels = comparison.labels
+    rows = rng.permutation(comparison.n)
+    if labels is not None and (labels.max() + 1) * _FEWEST_OF_A_CLASS <= size // 10:
+        by_class = np.argsort(labels[rows], kind="stable")
+        ordered = labels[rows][by_class]
+        is_later = np.empty(comparison.n, bool)
+        is_later[by_class] = np.arange(comparison.n) - ordered.searchsorted(ordered) >= _FEWEST_OF_A_CLASS
+        rows = rows[np.argsort(is_later, kind="stable")]
+    return np.sort(rows[:size])
+
+
+def mean_of(values: list[float], size: int) -> Estimate:
+    """Average the values of the samples in which a measure is defined."""
+    defined = np.array([value for value in values if not np.isnan(value)])
+    if len(defined) < 2:
+        return Estimate(float(defined[0]) if len(defined) else np.nan, np.nan, size)
+    return Estimate(float(defined.mean()), float(defined.std(ddof=1) / np.sqrt(len(defined))), size)

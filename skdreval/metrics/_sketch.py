@@ -9,6 +9,7 @@ from skdreval.metrics._distance_products import TILE_ROWS, Products, Tiles, cent
 from skdreval.metrics._subspaces import away, inverse_root, orthonormal, probes_beyond
 
 _LANDMARKS, FEW_PROBES, MANY_PROBES = 96, 48, 1024
+_GUESS_ERROR = 0.01  # Relative, of the correlations beyond the bases.
 
 
 class Sketch(NamedTuple):
@@ -61,11 +62,15 @@ class Sketch(NamedTuple):
         shared_rest = len(self.basis) - sum(overlap.shape) + np.square(overlap).sum()
         total = np.square(self.factor.T @ other.factor).sum() + self.level * other.level * shared_rest
         shared = min(self.probes.shape[1], other.probes.shape[1])
-        total += (self.probed_rest[:, :shared] * other.probed_rest[:, :shared]).sum() / shared
-        total += self._rest_times(other) + other._rest_times(self)
+        both_rests = (self.probed_rest[:, :shared] * other.probed_rest[:, :shared]).sum(axis=0)
+        errors = np.zeros(max(self.probes.shape[1], other.probes.shape[1]))
+        for by_probe in both_rests, self._rest_times(other), other._rest_times(self):
+            total += by_probe.mean()
+            errors[: len(by_probe)] += (by_probe - by_probe.mean()) / len(by_probe)
         # Column lengths vary little and the correlations enter Saturn only as a small correction.
         plain, scaled = ((self.moments @ overlap) * (overlap @ other.moments)).sum(axis=(1, 2))
-        return Products(total, scaled + (total - plain) * self._scaling(overlap) * other._scaling(overlap.T))
+        guessed = (total - plain) * self._scaling(overlap) * other._scaling(overlap.T)
+        return Products(total, scaled + guessed, tuple(errors / (total or 1)), abs(guessed) * _GUESS_ERROR)
 
     def _scaling(self, overlap: np.ndarray) -> float:
         """Give the mean effect of unit-length columns on the part of A that the two bases do not share."""
@@ -74,11 +79,11 @@ class Sketch(NamedTuple):
         plain, scaled = np.maximum(wholes - shared, 0) + 1e-5 * wholes
         return scaled / plain
 
-    def _rest_times(self, other: "Sketch") -> float:
-        """Give this sketch's level times the other's factor, and its E times both of the other's terms."""
+    def _rest_times(self, other: "Sketch") -> np.ndarray:
+        """Give, by each probe, this level times the other's factor, and this E times both of the other's terms."""
         known = other.factor @ (other.factor.T @ self.probes) + other.level * away(other.basis, self.probes)
         left = np.square(other.factor).sum() - np.square(self.basis.T @ other.factor).sum()
-        return self.level * left + np.vdot(self.probed_rest, known) / self.probes.shape[1]
+        return self.level * left + (self.probed_rest * known).sum(axis=0)
 
     def noise(self) -> float:
         """Give the standard error of a product with a matrix whose own product is 1."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from scipy import sparse
 
 from skdreval._base.optional import require
+from skdreval._space.incomplete import IncompleteSpace
 from skdreval._space.space import EUCLIDEAN_METRICS
 from skdreval.metrics._comparison import Comparison
 
@@ -30,9 +31,11 @@ MEASURES = {
 }
 
 CANNOT_RANK = {
-    "procrustes": "it changes with the embedding's scale, so shuffled rows can beat a faithful picture",
+    "procrustes": "it changes with the embedding's scale, and shuffled rows can tie with a faithful picture",
     "stress": "it changes with the embedding's scale, so shuffled rows can beat a faithful picture",
     "label_continuity": "it punishes only classes drawn too far apart, so shuffled rows get its best value",
+    "distance_to_measure": "it compares only how crowded each row is, so shuffled rows can beat a good picture",
+    "kl_divergence": "it compares only how crowded each row is, so shuffled rows can beat a faithful picture",
 }
 
 
@@ -40,14 +43,20 @@ def zadu_measure(name: str) -> Callable[[Comparison], float]:
     module = MEASURES[name][0]
 
     def compute(comparison: Comparison) -> dict[str, float]:
-        original, embedded = comparison.original, comparison.embedded
+        original = comparison.original
+        embedded = comparison.embedded
         if original.metric not in EUCLIDEAN_METRICS or embedded.geometry.curved or sparse.issparse(original.data):
             raise ValueError(
                 f"{name} comes from ZADU, which needs dense data and Euclidean distances in both spaces."
             )
+        if isinstance(original, IncompleteSpace):
+            raise ValueError(f"{name} comes from ZADU, which takes no missing values. Fill them in first.")
         function = require(f"zadu.measures.{module}", "zadu").measure
-        wanted, most = inspect.signature(function).parameters, (comparison.n - 1) // 2
-        offered = {"orig": original.data, "emb": embedded.data, "label": comparison.labels}
+        wanted = inspect.signature(function).parameters
+        most = (comparison.n - 1) // 2
+        # ZADU settles ties between neighbours by row order, which must not follow the classes.
+        shown = comparison.take(comparison.shuffled_rows()) if "k" in wanted else comparison
+        offered = {"orig": shown.original.data, "emb": shown.embedded.data, "label": shown.labels}
         offered |= dict.fromkeys(["random_state", "random_seed"], comparison.seed)
         if "k" in wanted and (wanted["k"].default or comparison.options.n_neighbors):
             offered["k"] = comparison.n_neighbors(most)

@@ -1,0 +1,193 @@
+"""Each row's nearest rows, and their ranks.
+
+The nearest other row has rank 1. Rows that are equally far share a span of ranks, and take each rank
+in it with the same probability. The measures are expectations under that rule, so no order is chosen.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skdreval._base.jit import inlined, kernel
+from skdreval._space.selection import Smallest
+
+_MOST_COUNTED_RANKS = 80  # Beyond this, sorting is faster.
+_CACHED_COLUMNS = 4096
+
+
+class Spans(NamedTuple):
+    """For each neighbour, the first and last rank that it shares with the rows that are as far."""
+
+    first: np.ndarray
+    last: np.ndarray
+
+
+class Neighbors(NamedTuple):
+    """The k nearest of each row of a block, and all that tie with the k-th, flattened, nearest first."""
+
+    starts: np.ndarray  # Where each row's neighbours begin, and where the last row's end.
+    rows: np.ndarray
+    columns: np.ndarray
+    spans: Spans
+    shares: np.ndarray  # The probability of being among the first k.
+
+    @classmethod
+    def of(cls, keys: np.ndarray, k: int) -> "Neighbors":
+        """Find them in a block of keys, in which a row's own is the lowest."""
+        nearest, nearest_keys = _smallest(keys, min(k + 2, keys.shape[1]))
+        counts = np.full(len(keys), k)
+        if k + 1 < keys.shape[1]:
+            tied = np.flatnonzero(nearest_keys[:, k] == nearest_keys[:, k + 1])
+            counts[tied] = np.count_nonzero(keys[tied] <= nearest_keys[tied, k, None], axis=1) - 1
+        starts = np.concatenate([[0], counts.cumsum()])
+        columns, first, last = np.empty((3, starts[-1]), np.int64)
+        _list_neighbors(keys, nearest, k, starts, columns, first, last)
+        shares = np.minimum((k + 1 - first) / (last + 1 - first), 1)
+        return cls(starts, np.arange(len(keys)).repeat(counts), columns, Spans(first, last), shares)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """Sum a value of each neighbour for each row."""
+        return np.add.reduceat(values, self.starts[:-1])
+
+    def spans_in(self, keys: np.ndarray) -> Spans:
+        """Rank these neighbours in another space."""
+        spans = Spans(*np.zeros((2, len(self.columns)), np.int64))
+        is_many = np.diff(self.starts) > _MOST_COUNTED_RANKS
+        _count_ranks(keys, np.flatnonzero(~is_many), self.starts, self.columns, *spans)
+        for row in np.flatnonzero(is_many):
+            own = slice(self.starts[row], self.starts[row + 1])
+            wanted = keys[row, self.columns[own]]
+            order = np.argsort(wanted)  # Searching in order stays in the cache.
+            ordered = np.sort(keys[row])
+            spans.first[own][order] = ordered.searchsorted(wanted[order], "left")
+            spans.last[own][order] = ordered.searchsorted(wanted[order], "right") - 1
+        return spans
+
+    def shares_of(self, others: "Neighbors", keys: np.ndarray) -> np.ndarray:
+        """Give the probability that each of `others` is among these, which were found in `keys`."""
+        farthest = self.starts[1:] - 1
+        limits = keys[self.rows[farthest], self.columns[farthest]][others.rows]
+        found = keys[others.rows, others.columns]
+        return np.where(found == limits, self.shares[farthest][others.rows], found < limits)
+
+    def excess(self, spans: Spans, k: int) -> np.ndarray:
+        """Give each row's expected sum, over its k neighbours, of how far their ranks in `spans` lie beyond k."""
+        sums = np.zeros(len(self.starts) - 1)
+        _add_excess(self.rows, self.shares, *spans, k, sums)
+        return sums
+
+    def relative_error(self, spans: Spans, k: int) -> np.ndarray:
+        """Give each row's expected sum, over its k neighbours, of |rank in `spans` - own rank| / own rank."""
+        sums = np.zeros(len(self.starts) - 1)
+        _add_relative_errors(self.rows, *self.spans, *spans, k, sums)
+        return sums
+
+
+def _smallest(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    if count <= max(_MOST_COUNTED_RANKS, keys.shape[1] // 50) or np.isnan(keys).any():  # `Smallest` refuses NaN.
+        return Smallest(len(keys), count).add(keys).finish()
+    columns = np.argpartition(keys, count - 1, axis=1)[:, :count]
+    order = np.argsort(np.take_along_axis(keys, columns, axis=1), axis=1)
+    columns = np.take_along_axis(columns, order, axis=1)
+    return columns, np.take_along_axis(keys, columns, axis=1)
+
+
+@kernel
+def _list_neighbors(
+    keys: np.ndarray,
+    nearest: np.ndarray,
+    k: int,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+) -> None:
+    for i in range(len(keys)):
+        before = starts[i] - 1  # Plus a rank, this gives a place in the flat arrays.
+        count = starts[i + 1] - starts[i]
+        rank = 1
+        while rank <= k:
+            key = keys[i, nearest[i, rank]]
+            end = rank
+            while end <= k and keys[i, nearest[i, end]] == key:
+                columns[before + end] = nearest[i, end]
+                end += 1
+            if end > k and count > k:  # The tie goes on beyond those that were selected.
+                end = rank
+                for j in range(keys.shape[1]):
+                    if keys[i, j] == key:
+                        columns[before + end] = j
+                        end += 1
+            for place in range(before + rank, before + end):
+                first[place] = rank
+                last[place] = end - 1
+            rank = end
+
+
+@inlined
+def _count_below(keys: np.ndarray, limit: float) -> tuple[int, int]:
+    below = 0
+    up_to = 0
+    for j in range(len(keys)):
+        below += keys[j] < limit
+        up_to += keys[j] <= limit
+    return below, up_to
+
+
+@kernel
+def _count_ranks(
+    keys: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+) -> None:
+    for i in rows:
+        row = keys[i]
+        for start in range(0, len(row), _CACHED_COLUMNS):
+            part = row[start : start + _CACHED_COLUMNS]
+            for place in range(starts[i], starts[i + 1]):
+                below, up_to = _count_below(part, row[columns[place]])
+                first[place] += below
+                last[place] += up_to
+        for place in range(starts[i], starts[i + 1]):
+            last[place] -= 1  # The row itself was counted.
+
+
+@inlined
+def _sum_up_to(count: int) -> int:
+    return max(count, 0) * (count + 1) // 2
+
+
+@inlined
+def _mean_excess(first: int, last: int, limit: int) -> float:
+    """Give the mean of max(rank - limit, 0) over a span of ranks."""
+    return (_sum_up_to(last - limit) - _sum_up_to(first - 1 - limit)) / (last + 1 - first)
+
+
+@kernel
+def _add_excess(
+    rows: np.ndarray, shares: np.ndarray, first: np.ndarray, last: np.ndarray, k: int, sums: np.ndarray
+) -> None:
+    for place in range(len(rows)):
+        sums[rows[place]] += shares[place] * _mean_excess(first[place], last[place], k)
+
+
+@kernel
+def _add_relative_errors(
+    rows: np.ndarray,
+    own_first: np.ndarray,
+    own_last: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    k: int,
+    sums: np.ndarray,
+) -> None:
+    for place in range(len(rows)):
+        errors = 0.0
+        for rank in range(own_first[place], min(own_last[place], k) + 1):
+            above = _mean_excess(first[place], last[place], rank)
+            below = _mean_excess(-last[place], -first[place], -rank)
+            errors += (above + below) / rank
+        sums[rows[place]] += errors / (own_last[place] + 1 - own_first[place])
