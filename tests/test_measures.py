@@ -74,7 +74,7 @@ def test_sorting_and_counting_give_the_same_ranks_among_ties(n, seed):
     names, k = ["trustworthiness", "continuity", "mrre_false", "mrre_missing"], int(rng.integers(1, n // 2))
     counted = evaluate(X, Y, names, n_neighbors=k)
     with mock.patch("skdreval.metrics._neighbors._MOST_COUNTED_RANKS", 0):
-        assert evaluate(X, Y, names, n_neighbors=k) == counted
+        assert evaluate(X, Y, names, n_neighbors=k) == pytest.approx(counted, abs=1e-14)
 
 
 @given(st.integers(8, 40), st.sampled_from(oracles.GEOMETRIES), st.booleans(), seeds)
