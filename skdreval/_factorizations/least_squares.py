@@ -46,11 +46,19 @@ def _differ(a: Any, b: Any) -> bool:
     return False
 
 
-@kernel
 def _projected_descent(start: Any, gram: Any, cross: Any, tolerance: float) -> tuple[np.ndarray, float]:
     """Take up to ten steps on one factor. The tolerance tightens if none was needed."""
-    factor, gradient = start.copy().reshape(-1), (np.dot(gram, start) - cross).reshape(-1)
-    step, best, trial = 1.0, np.empty((2, *start.shape)), np.empty((2, *start.shape))
+    factor = start.copy()
+    return factor, _descend_in_place(factor, gram, cross, tolerance)
+
+
+@kernel
+def _descend_in_place(start: Any, gram: Any, cross: Any, tolerance: float) -> float:
+    factor = start.reshape(-1)
+    gradient = (np.dot(gram, start) - cross).reshape(-1)
+    step = 1.0
+    best = np.empty((2, *start.shape))
+    trial = np.empty((2, *start.shape))
     for taken in range(10):
         usable = trial.reshape(-1)[: len(factor)]
         for i in range(len(factor)):
@@ -76,7 +84,7 @@ def _projected_descent(start: Any, gram: Any, cross: Any, tolerance: float) -> t
         for i in range(len(factor) if enough else 0):
             factor[i] += move[i]
             gradient[i] += effect[i]
-    return factor.reshape(start.shape), tolerance
+    return tolerance
 
 
 class SNMF(Factorization):
