@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from skdreval._base.checks import Matrix
-from skdreval._base.optional import require
+from skdreval._base.optional import import_compiled, require
 from skdreval._base.parameters import check_choice
 
 
@@ -20,6 +20,7 @@ class Shape(NamedTuple):
 
     data: Matrix
     k: int  # components
+    given: Mapping[str, Any]  # The user's settings.
 
     @property
     def n(self) -> int:
@@ -43,6 +44,7 @@ class Method(NamedTuple):
     random: bool = True
     transforms: bool = True  # Whether its own `transform` gives each row one place, in any batch.
     sparse: bool = False
+    takes_graph: bool = False  # Whether its precomputed distances may be a sparse neighbour graph.
     non_negative: bool = False
     varying_columns: bool = False
     shift_free: bool = True  # Whether moving the origin leaves its result alone.
@@ -56,10 +58,13 @@ class Method(NamedTuple):
         module, name = self.source.split(":")
         if self.extra == "ivis":
             os.environ.setdefault("TF_USE_LEGACY_KERAS", "1")  # ivis cannot fit under Keras 3.
+        if module in _COMPILED and self.is_installed():
+            import_compiled(module)
         return getattr(require(module, self.extra) if self.extra else import_module(module), name)
 
 
 _SQUARE_ROWS = 20_000
+_COMPILED = ("umap", "pacmap", "trimap")
 
 
 def _linear(name: str, **rest: Any) -> Method:
@@ -86,6 +91,25 @@ def _rbf_width(shape: Shape) -> dict[str, float]:
     values = (X.data if sparse.issparse(X) else X.ravel()).astype(np.float64, copy=False)
     variance = float(values @ values / (shape.n * shape.d) - np.square(X.mean(axis=0, dtype=np.float64)).mean())
     return {"gamma": 1 / (shape.d * variance)} if variance > 6 else {}
+
+
+def _spectral_neighbors(shape: Shape) -> dict[str, int]:
+    """scikit-learn fills in its default, a tenth of the rows, for features only."""
+    if shape.given.get("affinity") != "precomputed_nearest_neighbors":
+        return {}
+    most = shape.n
+    if sparse.issparse(shape.data):
+        most = int(np.diff(shape.data.indptr).min())
+    return {"n_neighbors": max(min(shape.n // 10, most), 1)}
+
+
+def _most_inliers(shape: Shape) -> dict[str, int]:
+    most = shape.n // 2 - 1
+    if shape.given.get("use_dist_matrix"):  # TriMap then takes 50 more neighbours, and needs a row beyond those.
+        if shape.n < 52:
+            raise ValueError(f"trimap needs at least 52 rows with use_dist_matrix=True, but n_samples={shape.n}.")
+        most = min(most, shape.n - 51)
+    return {"n_inliers": most}
 
 
 def _manifold(name: str, **rest: Any) -> Method:
@@ -121,9 +145,16 @@ METHODS = {
     "kpca_cosine": _kernel_pca("cosine", shift_free=False),
     "kpca_poly": _kernel_pca("poly", shift_free=False),
     "kpca_rbf": _kernel_pca("rbf", fallbacks=_rbf_width),
-    "isomap": _manifold("Isomap", most_rows=_SQUARE_ROWS, random=False),
+    "isomap": _manifold("Isomap", most_rows=_SQUARE_ROWS, random=False, takes_graph=True),
     "lle": _manifold("LocallyLinearEmbedding", most_components=lambda s: min(s.n - 2, s.d), random=False),
-    "spectral": _manifold("SpectralEmbedding", most_rows=_SQUARE_ROWS, random=False, transforms=False),
+    "spectral": _manifold(
+        "SpectralEmbedding",
+        fallbacks=_spectral_neighbors,
+        most_rows=_SQUARE_ROWS,
+        random=False,
+        transforms=False,
+        takes_graph=True,
+    ),
     # From its PCA start t-SNE ignores the seed, and the spread over seeds would be a false 0.
     "tsne": _manifold(
         "TSNE",
@@ -132,6 +163,7 @@ METHODS = {
         fallbacks=lambda s: {"method": "exact"} if s.k > 3 else {},
         transforms=False,
         sparse=True,
+        takes_graph=True,
     ),
     "umap": Method(
         "umap:UMAP",
@@ -140,6 +172,7 @@ METHODS = {
         ceilings=lambda s: {"n_neighbors": s.n - 1},
         transforms=False,
         sparse=True,
+        takes_graph=True,
         single_precision=True,
     ),
     "pacmap": Method(
@@ -153,7 +186,7 @@ METHODS = {
     "trimap": Method(
         "trimap:TRIMAP",
         most_components=lambda s: min(s.n, s.d, 100),
-        ceilings=lambda s: {"n_inliers": s.n // 2 - 1},
+        ceilings=_most_inliers,
         fallbacks=lambda s: {"apply_pca": False} if s.n < 100 < s.d else {},
         dimension="n_dims",
         fewest_components=2,

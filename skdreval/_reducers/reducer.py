@@ -5,21 +5,22 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from skdreval._adapters.refit import construct, fit_copy
+from skdreval._adapters.steps import geometry_of
 from skdreval._base import checks
 from skdreval._base.blocks import working_bytes
 from skdreval._base.parameters import check_count, draw_seed, plain_values
-from skdreval._base.pickling import VersionedPickle
+from skdreval._base.pickling import Release, VersionedPickle
+from skdreval._reducers import inputs
 from skdreval._reducers.conditioning import check_single_precision, condition, fit_conditioning
+from skdreval._reducers.inputs import Form
 from skdreval._reducers.methods import METHODS, Method, Shape, method_name
-from skdreval._space.geometry import get_geometry
-from skdreval._space.neighbors import Placement
-from skdreval._space.spaces import METRICS, data_space
+from skdreval._space.spaces import as_rows
 
-_METRIC_NAMES = ("metric", "distance", "knn_dist")
 _NOTES = {"shift": "shifted", "scale": "rescaled"}
 _COMMON = ("name", "n_components", "random_state")
 
@@ -54,7 +55,7 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     """What `make_reducer` gives.
 
     Methods that need non-negative input get each column scaled to [0, 1]. Methods without a usable
-    `transform` place new rows among their nearest training rows.
+    `transform` place new rows among their nearest training rows, under the method's own metric.
 
     Attributes
     ----------
@@ -69,6 +70,8 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         The library's fitted estimator, where `transform` uses it; otherwise None.
     """
 
+    _data: checks.Matrix | None  # The training rows, where new ones are placed among them.
+
     def __init__(self, name: str, n_components: int = 2, random_state: Any = None, **params: Any) -> None:
         self.name = name
         self.n_components = n_components
@@ -76,14 +79,26 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         self.__dict__.update(params)
         self._given = tuple(params)
 
+    def _migrate(self, release: Release) -> None:
+        if hasattr(self, "embedding_") and not hasattr(self, "_form"):
+            training = np.zeros((1, 1)) if self._data is None else self._data
+            self._form = inputs.form_of(self, training)
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Give the parameters that were set, and with `deep` also the defaults of the method's others."""
         given = {name: getattr(self, name) for name in (*_COMMON, *self._given)}
         return self._defaults() | given if deep and isinstance(self.name, str) and self.name in METHODS else given
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, those of the method among them."""
+        """Set parameters, those of the method among them.
+
+        A value that you set is never adapted to the data. But when all of `get_params()` is handed back,
+        the defaults in it stay defaults.
+        """
         own = [name for name in params if name not in (*_COMMON, *self._given)]
+        if own and params.keys() >= (current := self.get_params()).keys():
+            own = [name for name in own if name not in current or not _is_same(params[name], current[name])]
+            params = {name: params[name] for name in (*_COMMON, *self._given, *own)}
         if own:
             known = Reducer(params.get("name", self.name))._defaults()
             if unknown := [name for name in own if name not in known]:
@@ -96,24 +111,31 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Embed `X`. `y` is ignored."""
-        method, k = self._method(), check_count(self.n_components, "n_components")
-        data = checks.check_matrix(X, min_rows=method.fewest_rows)
-        checks.check_varied(data_space(data, "euclidean").is_varied)
-        rows = self._prepared(data)
-        steps = fit_conditioning(
-            method, rows, may_shift=not {*_METRIC_NAMES, "kernel", "affinity"} & set(self._given)
-        )
-        rows = condition(rows, steps)
-        if method.single_precision:
+        method = self._method()
+        k = check_count(self.n_components, "n_components")
+        form = inputs.form_of(self, X)
+        if form is Form.DISTANCES:
+            X = as_rows(X, "precomputed")
+        rows = self._prepared(inputs.check_training_data(self, X, form, method.fewest_rows), form)
+        steps = {}
+        if form is not Form.GRAPH:
+            steps = fit_conditioning(method, rows, may_shift=inputs.METRIC_NAMES.isdisjoint(self._given))
+            rows = condition(rows, steps)
+        if method.single_precision and form is not Form.GRAPH:
             check_single_precision(rows, self.name)
         settings, adapted = self._settings(method, rows, k)
-        adapted |= {} if method.non_negative else {_NOTES[step]: True for step in steps if step in _NOTES}
+        if not method.non_negative:
+            adapted |= {_NOTES[step]: True for step in steps if step in _NOTES}
         estimator, embedding = self._fit_method(method, settings, adapted, rows)
 
-        validate_data(self, X, skip_check_array=True)
-        self.embedding_, self.adapted_, self._n_features_out = _with_columns(embedding, k), adapted, k
-        self.estimator_, self._conditioning = estimator if method.transforms else None, steps
+        checks.check_columns(self, X, reset=True)
+        self.embedding_ = _with_columns(embedding, k)
+        self.adapted_ = adapted
+        self.estimator_ = estimator if method.transforms else None
         self.n_iter_ = getattr(estimator, "n_iter_", None)
+        self._n_features_out = k
+        self._form = form
+        self._conditioning = steps
         self._data = None if method.transforms else rows.copy()
         return self
 
@@ -124,17 +146,23 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     def transform(self, X: Any) -> np.ndarray:
         """Place rows in the embedding."""
         check_is_fitted(self)
-        rows = self._prepared(checks.check_new_rows(self, X))
+        rows = self._prepared(inputs.check_new_rows(self, X, self._form), self._form)
         rows = condition(rows, self._conditioning)
-        if self.estimator_ is not None:
-            return _with_columns(self.estimator_.transform(rows).reshape(rows.shape[0], -1), self._n_features_out)
-        placement = Placement.find(data_space(self._data, self._placing_metric()), rows)
-        return placement.locate(self.embedding_, get_geometry(getattr(self, "output_metric", "euclidean")))
+        if self.estimator_ is None:
+            return inputs.place(self, self._data, rows, self._form).locate(self.embedding_, geometry_of(self))
+        with config_context(transform_output="default"):
+            embedding = self.estimator_.transform(rows)
+        return _with_columns(embedding.reshape(rows.shape[0], -1), self._n_features_out)
 
     @property
     def is_random(self) -> bool:
         """Whether the seed may matter. A parameter of the method's own can make any method random."""
-        return self._method().random or bool(self._given)
+        return self._method().random or self.has_settings
+
+    @property
+    def has_settings(self) -> bool:
+        """Whether any parameter of the method's own was set."""
+        return bool(self._given)
 
     def _method(self) -> Method:
         return METHODS[method_name(self.name)]
@@ -149,8 +177,9 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
     def _settings(self, method: Method, data: checks.Matrix, k: int) -> tuple[dict[str, Any], dict[str, Any]]:
         """Give the settings for the library, and those of them that were adapted to the data."""
-        shape, n = Shape(data, k), data.shape[0]
         given = plain_values({name: getattr(self, name) for name in self._given})
+        shape = Shape(data, k, given)
+        n = shape.n
         adapted = {name: value for name, value in method.fallbacks(shape).items() if name not in given}
         for name, most in method.ceilings(shape).items():
             if name not in given and (self._defaults()[name] or 0) > most:
@@ -164,10 +193,10 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
             raise ValueError(f"{self.name} needs a {n:,} x {n:,} matrix here; the limit is {most_rows:,} rows.")
         return settings | {method.dimension: components}, adapted
 
-    def _prepared(self, data: checks.Matrix) -> checks.Matrix:
+    def _prepared(self, data: checks.Matrix, form: Form) -> checks.Matrix:
         if not sparse.issparse(data):
             return np.ascontiguousarray(data)
-        if self._method().sparse:
+        if self._method().sparse or form is Form.GRAPH:
             return sparse.csr_array(
                 (data.data, *(part.astype(np.int32) for part in (data.indices, data.indptr))), data.shape
             )
@@ -189,12 +218,6 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
                     raise
                 settings[method.dimension] = adapted["n_components"] = settings[method.dimension] - 1
 
-    def _placing_metric(self) -> Any:
-        metric = next((getattr(self, name) for name in _METRIC_NAMES if name in self._given), None)
-        return (
-            "cosine" if metric == "angular" else metric if callable(metric) or metric in METRICS else "euclidean"
-        )
-
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         rest = "".join(
             f", {name}={value!r}" for name, value in self.get_params(deep=False).items() if name != "name"
@@ -204,8 +227,12 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.pairwise = getattr(self, "metric", None) == "precomputed"
+        tags.input_tags.pairwise = inputs.takes_pairs(self)
         return tags
+
+
+def _is_same(a: object, b: object) -> bool:
+    return a is b or (type(a) is type(b) and np.isscalar(a) and a == b)
 
 
 def _with_columns(embedding: Any, k: int) -> np.ndarray:
