@@ -5,15 +5,22 @@ import time
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import psutil
 import pytest
 from scipy import stats
+from scipy.spatial.distance import pdist
+from sklearn import config_context, get_config
 from sklearn import metrics as sk
 from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
+from sklearn.manifold import Isomap
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler, scale
+from sklearn.random_projection import GaussianRandomProjection
 
+from skdreval import make_reducer
 from skdreval.benchmark import _trial, compare_reducers, list_methods
 from skdreval.metrics import saturn_score
 from tests import datasets
@@ -113,6 +120,90 @@ def test_without_labels_and_with_own_estimators():
     assert own[-1].n_components == 5
     with pytest.raises(ValueError, match="label measures need y"):
         result.ranking("labels")
+
+
+def test_a_method_alone_at_its_size_competes_with_the_others():
+    wine, kinds = load_wine(return_X_y=True)
+    methods = ["pca", "isomap", "fa", ("random", GaussianRandomProjection(3))]
+    assert compare(scale(wine), kinds, methods=methods, clusterers="ward").ranking()["rank"]["random"] == 4
+
+
+def test_the_size_listed_is_the_size_of_the_embedding():
+    methods = {
+        "normalized": make_pipeline(PCA(), Normalizer()),
+        "fixed": FunctionTransformer(lambda X: X[:, 20:22]),
+        "doubled": make_pipeline(PCA(), FunctionTransformer(lambda X: np.hstack([X, X]))),
+    }
+    result = compare(X, methods=methods, n_components=[2, 3], measures=["saturn"])
+    widths = {key[1:3]: embedding.shape[1] for key, embedding in result.embeddings.items()}
+    assert widths == {("normalized", 2): 2, ("normalized", 3): 3, ("fixed", 2): 2}
+    assert "4 columns for n_components=2" in result.select(method="doubled").results.reason.iloc[0]
+
+
+def test_two_clusterers_of_one_class_are_both_kept(tmp_path):
+    for sizes in (3, 12), (12, 3):
+        clusterers = [AgglomerativeClustering(size) for size in sizes]
+        result = compare(X, y, methods=["pca"], clusterers=clusterers, memory=tmp_path)
+        embedding = result.embeddings["data", "pca", 2, 0]
+        expected = [sk.adjusted_rand_score(y, clusterer.fit_predict(embedding)) for clusterer in clusterers]
+        found = result.results.loc[0, ["ari", "ari_AgglomerativeClustering_1", "ari_AgglomerativeClustering_2"]]
+        assert found.tolist() == pytest.approx([expected[0], *expected])
+
+
+def test_scikit_learns_settings_reach_the_methods():
+    method = FunctionTransformer(lambda X: X[:, 20:22] * get_config()["working_memory"])
+    for megabytes in 7, 500:
+        with config_context(working_memory=megabytes, transform_output="pandas"):
+            result = compare(X, y, methods={"mine": method, "pca": "pca"}, clusterers="kmeans", n_jobs=2)
+        np.testing.assert_array_equal(result.embeddings["data", "mine", 2, 0], X[:, 20:22] * megabytes)
+        assert result.results.reason.tolist() == ["", ""]
+
+
+def test_a_workers_standard_input_is_not_its_channel():
+    def embed(X):
+        assert os.path.samestat(os.fstat(0), os.stat(os.devnull))
+        assert sys.stdin.read() == ""
+        return X[:, 20:22]
+
+    assert compare(X, methods=[FunctionTransformer(embed)], timeout=20).results.status.tolist() == ["ok"]
+
+
+def test_label_columns_as_people_have_them():
+    doses = np.array(["5 nM", "20 nM", "1 uM"])
+    levels = ["low", "mid", "high"]
+    labels = pl.DataFrame(
+        {
+            "number": y % 3,
+            "noisy": y % 3 - 1,
+            "fraction": y % 3 / 2,
+            "dose": doses[y % 3],
+            "level": pl.Series(np.array(levels)[y % 3], dtype=pl.Enum(levels)),
+        }
+    )
+    table = compare(X, labels, methods=["pca"], clusterers="ward").results.set_index("labels")
+    assert table.n_unlabelled.tolist() == [0, (y % 3 == 0).sum(), 0, 0, 0]
+    assert table.label_order.isna().tolist() == [True, True, False, False, False]
+    assert table.label_order["dose"] == table.label_order["level"] == table.label_order["fraction"]
+    with pytest.raises(ValueError, match="two columns called 'a'"):
+        compare(X, pd.DataFrame(np.c_[y, y], columns=["a", "a"]))
+
+
+def test_methods_are_scored_in_the_space_that_they_share():
+    def spearman(data, method, **options):
+        result = compare(data, methods=[method], measures=["spearman"], **options)
+        return result.results.spearman.item(), pdist(*result.embeddings.values())
+
+    for data, method, options in [
+        (X, Isomap(n_neighbors=20, metric="cosine"), {}),
+        (X, "pca", {"metric": "cosine"}),
+        (pdist(X, "cosine"), make_reducer("isomap", n_neighbors=20, metric="precomputed"), {}),
+    ]:
+        found, distances = spearman(data, method, **options)
+        assert found == pytest.approx(stats.spearmanr(pdist(X, "cosine"), distances).statistic, abs=1e-4)
+    with pytest.raises(ValueError, match="read X as distances"):
+        compare(X, methods=["pca", Isomap(metric="precomputed")])
+    with pytest.raises(ValueError, match="kernel"):
+        compare(X, methods=[make_reducer("kpca_rbf", kernel="precomputed")])
 
 
 def test_failures_become_rows_and_are_never_ranked():

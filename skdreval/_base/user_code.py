@@ -57,7 +57,7 @@ def _file_of(module: Any) -> str:
 @cache
 def _library_folders() -> tuple[str, ...]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return tuple(os.path.realpath(folder) + os.sep for folder in [*folders, Path(__file__).parents[1]])
+    return tuple(os.path.realpath(folder) + os.sep for folder in [*folders, str(Path(__file__).parents[1])])
 
 
 @cache
@@ -130,7 +130,7 @@ def _source(path: str) -> bytes | None:
 
 
 def _class_parts(kind: type) -> list[Any]:
-    parts = [kind.__qualname__, _module_parts(kind.__module__)]
+    parts: list[Any] = [kind.__qualname__, _module_parts(kind.__module__)]
     if _is_users_module(kind.__module__):
         members = {name: member for name, member in sorted(vars(kind).items()) if name not in _CLASS_NOTES}
         parts += [kind.__bases__, members]

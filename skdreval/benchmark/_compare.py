@@ -10,6 +10,7 @@ from skdreval._adapters.steps import geometry_of
 from skdreval._base.jobs import Jobs, Store
 from skdreval._base.parameters import check_count, check_number, run_seed
 from skdreval._reducers.reducer import Reducer
+from skdreval._space.space import Metric
 from skdreval.benchmark import _inputs
 from skdreval.benchmark._result import ComparisonResult
 from skdreval.benchmark._trial import Settings, run_trial
@@ -24,6 +25,7 @@ def compare_reducers(
     *,
     methods: Any = None,
     n_components: Any = None,
+    metric: Metric | None = None,
     measures: Any = None,
     clusterers: Any = None,
     n_seeds: int = 1,
@@ -50,12 +52,17 @@ def compare_reducers(
         installed method; the result's `missing` lists the others.
     n_components : int or list of int, default=None
         Embedding sizes. None is 2 for methods given by name, and leaves your estimators as they are.
+        A fit that comes out at another size than the one asked for is a failed row.
+    metric : str or callable, default=None
+        The data's metric, for the measures. None is the one that you gave to all the methods, if there is
+        one, and otherwise "euclidean". With "precomputed", `X` holds distances.
     measures : list of str, default=None
         Names from `skdreval.metrics.list_measures`. None is Saturn, trustworthiness, continuity and
         Spearman's correlation; with labels also the paper's five; and "label_order" for labels that
-        are an ordered categorical or hold fractions, as doses do.
+        are an ordered categorical or amounts, such as 0.5 or "10 nM".
     clusterers : list or dict, default=None
         From "ward", "kmeans", "kmedoids", "hdbscan" and "affinity_propagation", or your estimators.
+        Those of one class are numbered, as in `ari_KMeans_2`.
         The first gives `ari` and `nmi`. None is those five, less k-medoids if it is not installed,
         and less that and affinity propagation above 2,000 rows.
     n_seeds : int, default=1
@@ -65,7 +72,8 @@ def compare_reducers(
     n_jobs : int, default=None
         Number of methods that run at once, through joblib.
     memory : str, path or joblib.Memory, default=None
-        Where to keep finished fits and scores, so that a killed comparison resumes. Failures are retried.
+        Where to keep finished fits and scores, so that a killed comparison resumes. Failures are retried,
+        and so is a method whose code has changed.
     random_state : int, RandomState or None, default=0
     verbose : int, default=1
         Whether to show a progress bar.
@@ -82,11 +90,16 @@ def compare_reducers(
     >>> list(result.ranking("clusters").index)
     ['tsne', 'pca', 'grp']
     """
-    data_sets, sizes = _inputs.check_data_sets(X, y), _inputs.check_sizes(n_components)
     estimators, missing = _inputs.check_methods(methods)
+    metric = _inputs.choose_metric(metric, estimators)
+    data_sets = _inputs.check_data_sets(X, y, metric)
+    sizes = _inputs.check_sizes(n_components)
     geometries = {name: geometry_of(estimator).name for name, estimator in estimators.items()}
-    seeds, store, jobs = range(check_count(n_seeds, "n_seeds")), Store(memory), Jobs(n_jobs, verbose)
+    seeds = range(check_count(n_seeds, "n_seeds"))
+    store = Store(memory)
+    jobs = Jobs(n_jobs, verbose)
     settings = Settings(
+        metric,
         _inputs.choose_measures(measures, data_sets),
         _inputs.check_clusterers(clusterers, data_sets),
         None if timeout is None else check_number(timeout, "timeout", 0, np.inf, open_low=True),
@@ -101,14 +114,16 @@ def compare_reducers(
     }
     fits = list(dict.fromkeys(fit_of.values()))
     tasks = [
-        (which, _inputs.sized(estimators[name], size), run_seed(settings.seed, seed), settings)
+        (which, _inputs.sized(estimators[name], size), size, run_seed(settings.seed, seed), settings)
         for which, name, size, seed in fits
     ]
     trials = dict(zip(fits, jobs.run("Comparing", run_trial, tasks, shared=data_sets), strict=True))
 
-    rows, embeddings = [], {}
+    rows = []
+    embeddings = {}
     for (which, name, size, seed), fit in fit_of.items():
-        data, (embedding, facts, scores) = data_sets[which], trials[fit]
+        data = data_sets[which]
+        embedding, facts, scores = trials[fit]
         size = size or (
             getattr(estimators[name], "n_components", None) if embedding is None else embedding.shape[1]
         )
@@ -129,7 +144,8 @@ def compare_reducers(
         *table.columns.drop(_FIRST_COLUMNS + _LAST_COLUMNS, errors="ignore"),
         *_LAST_COLUMNS,
     ]
-    return ComparisonResult(table.reindex(columns=columns), embeddings, geometries, missing)
+    metric_name = metric if isinstance(metric, str) else getattr(metric, "__name__", repr(metric))
+    return ComparisonResult(table.reindex(columns=columns), embeddings, geometries, missing, metric_name)
 
 
 def _is_random(estimator: Any) -> bool:

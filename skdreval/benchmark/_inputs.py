@@ -5,20 +5,22 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from sklearn import cluster
 
 from skdreval._adapters.refit import unfitted_copy
-from skdreval._adapters.steps import steps_of
+from skdreval._adapters.steps import input_metric, reads_similarities, with_size
 from skdreval._base import checks
-from skdreval._base.labels import check_classes, encode_labels
+from skdreval._base.labels import check_classes, read_labels
 from skdreval._base.memo import fingerprint
 from skdreval._base.optional import install_line, require
 from skdreval._base.parameters import check_choice, check_count
 from skdreval._reducers.methods import METHODS, list_methods, method_name
 from skdreval._reducers.reducer import Reducer, make_reducer
-from skdreval._space.spaces import data_space
+from skdreval._space.space import Metric
+from skdreval._space.spaces import METRICS, as_rows, check_data, check_metric, data_space
 from skdreval.metrics._catalog import MEASURES, check_measures
 
 LABEL_FREE_MEASURES = ("saturn", "trustworthiness", "continuity", "spearman")
@@ -38,7 +40,7 @@ CLUSTERERS: dict[str, Callable[[int, int], Any]] = {
 
 class Labels(NamedTuple):
     codes: np.ndarray  # Floats, NaN where missing.
-    ordered: bool
+    ordered: bool  # Whether the order means something, as that of doses does.
 
 
 class DataSet(NamedTuple):
@@ -48,29 +50,88 @@ class DataSet(NamedTuple):
     key: str
 
 
-def check_data_sets(X: Any, y: Any) -> list[DataSet]:
+def check_data_sets(X: Any, y: Any, metric: Metric) -> list[DataSet]:
     if not isinstance(X, Mapping):
-        return [_data_set("data", X, y)]
+        return [_data_set("data", X, y, metric)]
     if not X or not (y is None or (isinstance(y, Mapping) and set(y) <= set(X))):
         raise ValueError("With several data sets, X is a dict of them, and y a dict under the same names.")
-    return [_data_set(name, data, (y or {}).get(name)) for name, data in X.items()]
+    return [_data_set(name, data, (y or {}).get(name), metric) for name, data in X.items()]
 
 
-def _data_set(name: str, X: Any, y: Any) -> DataSet:
-    data = checks.check_matrix(X, "X" if name == "data" else f"X[{name!r}]", min_rows=3)
-    checks.check_varied(data_space(data, "euclidean").is_varied)
-    if not isinstance(y, Mapping | pd.DataFrame):
-        y = {} if y is None else {getattr(y, "name", None) or "labels": y}
+def _data_set(name: str, X: Any, y: Any, metric: Metric) -> DataSet:
+    title = "X" if name == "data" else f"X[{name!r}]"
+    X = as_rows(X, metric, title)
+    data = check_data(X, metric, title, min_rows=3)
+    checks.check_varied(data_space(data, metric).is_varied)
     labels = {}
-    for column, values in y.items():
-        codes = encode_labels(values, X)
-        check_classes(codes, f"y[{column!r}]")
-        known = pd.Series(np.ravel(values) if np.ndim(values) == 2 else values).dropna()
-        fractional = known.dtype.kind == "f" and bool((known % 1).any())
-        labels[column] = Labels(
-            np.where(codes < 0, np.nan, codes), fractional or bool(getattr(known.dtype, "ordered", False))
-        )
+    for column, values in _label_columns(y):
+        if column in labels:
+            raise ValueError(f"y has two columns called {column!r}. Give them different names.")
+        labels[column] = _read_column(values, X, f"y[{column!r}]")
     return DataSet(name, data, labels, fingerprint(data))
+
+
+def _label_columns(y: Any) -> list[tuple[Any, Any]]:
+    if y is None:
+        return []
+    if isinstance(y, Mapping | pd.DataFrame):
+        return list(y.items())
+    if nw.dependencies.is_into_dataframe(y):
+        return [(column.name, column.to_native()) for column in nw.from_native(y, eager_only=True).iter_columns()]
+    return [(getattr(y, "name", None) or "labels", y)]
+
+
+def _read_column(values: Any, X: Any, title: str) -> Labels:
+    codes, names, ordered = read_labels(values, X, title)
+    check_classes(codes, title)
+    # Whole numbers mostly just name classes, so they are taken for amounts only if their order was declared.
+    are_class_numbers = all(str(name).removeprefix("-").removesuffix(".0").isdigit() for name in names)
+    if are_class_numbers or all(isinstance(name, bool) for name in names):
+        ordered = _declares_order(values)
+    return Labels(np.where(codes < 0, np.nan, codes), ordered)
+
+
+def _declares_order(values: Any) -> bool:
+    if getattr(getattr(values, "dtype", None), "ordered", False):
+        return True
+    column = nw.from_native(values, series_only=True, pass_through=True)
+    return isinstance(column, nw.Series) and nw.is_ordered_categorical(column)
+
+
+def choose_metric(metric: Metric | None, estimators: dict[str, Any]) -> Metric:
+    """Give the metric of the data, under which all methods are scored."""
+    if metric is not None:
+        check_metric(metric)
+    stated = dict.fromkeys(estimators, "euclidean")
+    for name, estimator in estimators.items():
+        if isinstance(estimator, Reducer) and not estimator.has_settings:
+            continue  # Asking would import its library here.
+        if reads_similarities(estimator):
+            raise ValueError(
+                f"The method {name!r} reads X as a kernel or as affinities, but the measures need features or "
+                "distances. Pass those, and put the step that makes the matrix before the method, in a Pipeline."
+            )
+        stated[name] = input_metric(estimator) or "euclidean"
+    matrix_readers = [name for name, own in stated.items() if own == "precomputed"]
+    if matrix_readers and len(matrix_readers) < len(stated) and metric is None:
+        raise ValueError(
+            f"Only the methods {checks.listing(matrix_readers)} read X as distances. Compare methods that take "
+            "the same input, or pass metric='precomputed' if the others read distances too."
+        )
+    if matrix_readers and metric not in (None, "precomputed"):
+        raise ValueError(
+            f"The methods {checks.listing(matrix_readers)} read X as distances, but metric={metric!r}."
+        )
+    if metric is not None:
+        return metric
+    first, *others = stated.values()
+    if any(other != first for other in others):
+        return "euclidean"
+    if not callable(first) and first not in METRICS:
+        raise ValueError(
+            f"The methods use the metric {first!r}, which the measures lack. Choose one with metric=."
+        )
+    return first
 
 
 def check_methods(methods: Any) -> tuple[dict[str, Any], dict[str, str]]:
@@ -101,13 +162,11 @@ def check_methods(methods: Any) -> tuple[dict[str, Any], dict[str, str]]:
 
 
 def sized(estimator: Any, n_components: int | None) -> Any:
-    """Give a copy of an estimator that embeds in `n_components` dimensions, if it can be told."""
-    copy = unfitted_copy(estimator)
-    last = steps_of(copy)[-1][1]
-    for name in "n_components", "n_dims", "embedding_dims":
-        if n_components is not None and hasattr(last, name):
-            setattr(last, name, n_components)
-    return copy
+    """Give a copy that embeds in `n_components` dimensions, if it can be told. Its fit shows whether it does."""
+    try:
+        return with_size(estimator, n_components)
+    except ValueError:
+        return unfitted_copy(estimator)  # The size may be its own.
 
 
 def check_sizes(n_components: Any) -> list[int | None]:

@@ -39,12 +39,15 @@ class ComparisonResult(VersionedPickle):
         Each method's geometry.
     missing : dict
         For each default method that is not installed, how to install it.
+    metric : str
+        The name of the data's metric, under which the methods were scored.
     """
 
     results: pd.DataFrame
     embeddings: dict[tuple[Any, ...], np.ndarray]
     output_metrics: dict[str, str]
     missing: dict[str, str]
+    metric: str = "euclidean"
 
     @property
     def measures(self) -> list[str]:
@@ -63,7 +66,7 @@ class ComparisonResult(VersionedPickle):
             table = table[chosen]
         keys = set(table[["dataset", "method", "n_components", "seed"]].itertuples(index=False, name=None))
         embeddings = {key: embedding for key, embedding in self.embeddings.items() if key in keys}
-        return ComparisonResult(table, embeddings, self.output_metrics, self.missing)
+        return ComparisonResult(table, embeddings, self.output_metrics, self.missing, self.metric)
 
     def ranking(self, by: str | Sequence[str] | None = None) -> pd.DataFrame:
         """Rank the methods, best first, by their mean `score` over all data sets, labels and sizes.
@@ -167,6 +170,8 @@ class ComparisonResult(VersionedPickle):
         if not self._sweeps_sizes() and self._ok().n_components.nunique() > 1:
             sizes = ", ".join(f"{size:g}" for size in sorted(self._ok().n_components.unique()))
             notes.append(f"The embeddings differ in size ({sizes}). Pass n_components to compare like with like.")
+        if self.metric != "euclidean":
+            notes.append(f"The measures took the data under metric={self.metric!r}.")
         return notes + [f"{name} is not installed. {line}" for name, line in self.missing.items()]
 
     def __repr__(self) -> str:

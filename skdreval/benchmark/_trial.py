@@ -5,12 +5,14 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import get_config
 
 from skdreval._adapters.refit import fit_copy, fit_fresh, library_of
 from skdreval._adapters.steps import geometry_of, steps_of
 from skdreval._base.checks import Matrix, check_embedding
 from skdreval._base.jobs import Store
 from skdreval._reducers.reducer import Reducer
+from skdreval._space.space import Metric
 from skdreval.benchmark._inputs import CLUSTER_MEASURES, CLUSTERERS, DataSet, Labels, default_measures
 from skdreval.benchmark._sandbox import Failure, Outcome, sandbox
 from skdreval.metrics._catalog import MEASURES
@@ -24,6 +26,7 @@ _warm: set[tuple[str, ...]] = set()
 
 
 class Settings(NamedTuple):
+    metric: Metric
     measures: list[str] | None
     clusterers: dict[str, Any]
     timeout: float | None
@@ -37,14 +40,23 @@ class Trial(NamedTuple):
     scores: dict[Any, dict[str, Any]]  # By label column; None stands for no labels.
 
 
-def run_trial(data_sets: list[DataSet], which: int, estimator: Any, seed: int, settings: Settings) -> Trial:
-    data, store = data_sets[which], settings.store
-    key = data.key, store.name(estimator), seed
+def run_trial(
+    data_sets: list[DataSet], which: int, estimator: Any, size: int | None, seed: int, settings: Settings
+) -> Trial:
+    data = data_sets[which]
+    store = settings.store
+    key = data.key, store.name(estimator), seed, get_config()["transform_output"]
     try:
         (embedding, adapted), seconds, megabytes = store.get(
             ("fit", key), _fit, data.X, estimator, seed, settings.timeout
         )
-        asked = data.labels, settings.measures, settings.clusterers, settings.seed
+        if size not in (None, embedding.shape[1]):
+            raise Failure(
+                "error",
+                f"It gave {embedding.shape[1]} columns for n_components={size}. Set its size yourself, and "
+                "pass n_components=None.",
+            )
+        asked = settings.metric, data.labels, settings.measures, settings.clusterers, settings.seed
         work = partial(_score, data.X, embedding, geometry_of(estimator).name, *asked)
         scores = store.get(("scores", key, store.name(asked)), _in_sandbox, work).value
     except Failure as failure:
@@ -85,7 +97,8 @@ def _embed(X: Matrix, estimator: Any, seed: int) -> tuple[np.ndarray, dict[str, 
         fitted, embedding = fit_copy(estimator, X, seed)
         adapted = fitted.adapted_
     else:
-        embedding, adapted = fit_fresh(estimator, X, seed), {}
+        embedding = fit_fresh(estimator, X, seed)
+        adapted = {}
     embedding = check_embedding(embedding, X)
     if not np.ptp(embedding, axis=0).any():
         raise ValueError("The embedding collapsed: all rows lie on one point.")
@@ -96,6 +109,7 @@ def _score(
     X: Matrix,
     embedding: np.ndarray,
     geometry: str,
+    metric: Metric,
     labels: dict[str, Labels],
     measures: list[str] | None,
     clusterers: dict[str, Any],
@@ -103,7 +117,9 @@ def _score(
 ) -> dict[Any, dict[str, Any]]:
     def measure(names: list[str], codes: Any = None, clusterer: Any = None) -> dict[str, Any]:
         """A measure that fails is NaN with a reason, and takes no other with it."""
-        options = Options(output_metric=geometry, on_mismatch="penalize", clusterer=clusterer, random_state=seed)
+        options = Options(
+            metric=metric, output_metric=geometry, on_mismatch="penalize", clusterer=clusterer, random_state=seed
+        )
         try:
             estimates = estimate_all(Comparison.of(X, embedding, codes, options), names)
         except ValueError as error:
