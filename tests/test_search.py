@@ -11,6 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.exceptions import FitFailedWarning
 from sklearn.manifold import trustworthiness
+from sklearn.metrics import silhouette_score
 from sklearn.model_selection import ParameterGrid, cross_validate
 from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
@@ -318,3 +319,18 @@ def test_what_the_fast_path_assumes_of_umap_learn(rays):
         for X in rays[:1], sparse.csr_array(rays[:1]):
             model = search.make_candidates([{"metric": metric}], rays, refit=False)[0].fit_quietly(X)
             assert model.embedding_.shape == (1, 2)
+
+
+@pytest.mark.parametrize("as_labels", [list, np.array, pd.Series, pl.Series])
+def test_an_unrelated_row_is_left_out_of_every_candidates_scores(rays, as_labels):
+    related = rays * (np.random.default_rng(0).random(rays.shape) < 0.8)
+    X = np.insert(related, 7, 0, axis=0)
+    y = np.arange(len(X)) % 3
+    model = umap_search({"metric": ["jaccard", "euclidean"]}, n_seeds=1, refit=False)
+    with pytest.warns(UserWarning, match="1 of 121 rows .* rows 7"):
+        model.set_params(scoring=["neighbors_kept", "silhouette"]).fit(X, as_labels(y.tolist()))
+    assert np.isnan(model.embeddings_[0][7]).all()
+    rest = [np.delete(embedding, 7, axis=0) for embedding in model.embeddings_]
+    assert model.cv_results_["mean_test_neighbors_kept"] == pytest.approx([kept(related, Y) for Y in rest])
+    expected = [silhouette_score(Y, np.delete(y, 7)) for Y in rest]
+    assert model.cv_results_["mean_test_silhouette"] == pytest.approx(expected, abs=1e-5)

@@ -43,17 +43,12 @@ def _same_metric(one: Candidate, other: Candidate) -> bool:
 
 def _leaves_metric_open(scorer: Any) -> TypeGuard[EmbeddingScorer]:
     """Whether a scorer takes a metric, and was given none."""
-    if not isinstance(scorer, EmbeddingScorer) or "metric" in scorer.options:
+    if not isinstance(scorer, EmbeddingScorer):
         return False
-    measure = scorer.measure
-    if not callable(measure):
-        return True
-    while isinstance(measure, partial):
-        if "metric" in measure.keywords:
-            return False
-        measure = measure.func
-    is_ours = getattr(measure, "__module__", "").startswith("skdreval.metrics.")
-    return is_ours or "metric" in inspect.signature(measure).parameters
+    measure, options = scorer._resolved()
+    if "metric" in options:
+        return False
+    return not callable(measure) or "metric" in inspect.signature(measure).parameters
 
 
 def _with_metric(scorer: EmbeddingScorer, metric: str) -> EmbeddingScorer:

@@ -72,9 +72,7 @@ def make_scorers(scoring: Any, X: Any, y: Any) -> Scorers:
 
 
 def _measures(scorer: Any) -> list[str]:
-    if not isinstance(scorer, EmbeddingScorer) or callable(scorer.measure):
-        return []
-    return [scorer.measure] if isinstance(scorer.measure, str) else list(scorer.measure)
+    return scorer._measure_names() if isinstance(scorer, EmbeddingScorer) else []
 
 
 def known_names(scorers: Scorers) -> list[str] | None:

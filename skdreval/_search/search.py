@@ -20,6 +20,7 @@ from skdreval._search.candidates import Layouts, lay_out_all
 from skdreval._search.grid import (
     FAST_DEFAULTS,
     SHARED_METRICS,
+    Candidate,
     list_settings,
     make_candidates,
     takes_distances,
@@ -27,7 +28,8 @@ from skdreval._search.grid import (
 )
 from skdreval._search.reference import under_shared_metric
 from skdreval._search.results import parameter_columns, pareto_optimal, score_columns
-from skdreval._search.scoring import Scores, check_can_rank, known_names, make_scorers, score_layouts
+from skdreval._search.scoring import Scorers, Scores, check_can_rank, known_names, make_scorers, score_layouts
+from skdreval._search.unplaced import keep_rows, rows_to_score
 from skdreval._space.neighbors import Placement
 from skdreval._space.spaces import CheckedData, as_rows, check_data, check_new_data, data_space
 
@@ -75,7 +77,8 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
     best_embedding_ : ndarray of shape (n_samples, n_components)
         Its embedding; with `refit=False`, the best candidate's entry in `embeddings_`.
     embeddings_ : list of ndarray
-        For each candidate, the layout of its median seed; None if it failed.
+        For each candidate, the layout of its median seed; None if it failed. A row that is related to no
+        other, such as an empty text, holds NaN, and is left out of all scores with a warning.
     metric, output_metric : str
         Those of the best candidate, or those that all candidates share.
     n_splits_ : int
@@ -143,13 +146,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
         shared = CheckedData(data)
         layouts = lay_out_all(shared, candidates, n_seeds, seed, jobs)
-        done = [i for i, runs in enumerate(layouts) if runs.points is not None]
-        tasks = [(y, scorers, layouts[i].points, candidates[i].metric, candidates[i].output_metric) for i in done]
-        scored = jobs.run("Scoring", score_layouts, tasks, shared=shared, sizes=[n_seeds] * len(done))
-        by_index = dict(zip(done, scored, strict=True))
-        self._record(
-            grid, layouts, [by_index.get(i, Scores({}, error=runs.error)) for i, runs in enumerate(layouts)]
-        )
+        self._record(grid, layouts, self._score_all(shared, y, scorers, candidates, layouts, jobs))
 
         checks.check_columns(self, X, reset=True)
         if self.refit:
@@ -223,6 +220,27 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         checks.check_varied(data_space(data, "euclidean").is_varied)
         check_single_precision(data, "umap-learn")
         return data.copy()
+
+    def _score_all(
+        self,
+        data: CheckedData,
+        y: Any,
+        scorers: Scorers,
+        candidates: list[Candidate],
+        layouts: list[Layouts],
+        jobs: Jobs,
+    ) -> list[Scores]:
+        done = {i: runs.points for i, runs in enumerate(layouts) if runs.points is not None}
+        rows = rows_to_score(layouts, data.shape[0])
+        if len(rows) < data.shape[0]:
+            data, y, scorers = keep_rows(rows, data, y, scorers, precomputed=takes_distances(self.param_grid))
+            done = {i: points[:, rows] for i, points in done.items()}
+        tasks = [
+            (y, scorers, points, candidates[i].metric, candidates[i].output_metric) for i, points in done.items()
+        ]
+        scored = jobs.run("Scoring", score_layouts, tasks, shared=data, sizes=[self.n_seeds] * len(done))
+        by_index = dict(zip(done, scored, strict=True))
+        return [by_index.get(i, Scores({}, error=runs.error)) for i, runs in enumerate(layouts)]
 
     def _deciding(self, names: list[str]) -> str:
         """Give the name of the score that decides, or of the first one if none does."""
