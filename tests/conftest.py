@@ -12,10 +12,11 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """In CI every extra and data set is there, so a skip is a failure."""
+    """In CI every extra and data set is there, so a skip is a failure. pytest counts an xfail as a skip."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
-        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped in CI: {report.longrepr}"
     return report
 
 
