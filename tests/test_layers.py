@@ -75,7 +75,8 @@ def calls_of(function):
 
 
 def test_every_import_is_declared():
-    imported = third_party([name for _, name in imports()] + [module for module, _ in calls_of("import_module")])
+    by_name = [module for module, _ in calls_of("import_(?:module|compiled)")]
+    imported = third_party([name for _, name in imports()] + by_name)
     assert {"numpy", "scikit-learn", "umap-learn"} <= imported
     # Only a user who has chosen Dask's backend, and so has it, reaches that import.
     assert imported - names_in(PROJECT["dependencies"]) <= names_in(PROJECT["optional-dependencies"]["dask"])
