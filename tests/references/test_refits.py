@@ -46,8 +46,8 @@ def test_a_large_layout(name):
     assert_same_means(
         found["score_means"], expected["score_means"], expected["score_deviations"], FEW_SEEDS, n_stored
     )
-    # So few seeds cannot resolve the other two spreads.
-    assert found["neighbor_spread"] == pytest.approx(expected["neighbor_spread"], rel=0.08)
+    # A quarter of the seeds have twice the noise, and cannot resolve the other two spreads.
+    assert found["neighbor_spread"] == pytest.approx(expected["neighbor_spread"], rel=0.16)
 
 
 @pytest.mark.refit
