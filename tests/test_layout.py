@@ -161,3 +161,14 @@ def test_many_parts_are_arranged_as_by_umap_learn_and_repeatably():
     far = _arrange(distances * 100, 2, 20, rng(0))
     np.testing.assert_array_equal(far, _arrange(distances * 100, 2, 20, rng(0)))
     assert len(np.unique(far[:, 0, 0])) > 10
+
+
+def test_many_parts_with_missing_values_are_arranged_as_without():
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(6, 12)) / 3, 20, axis=0) + rng.normal(0, 0.001, (120, 12))
+    holed = X.copy()
+    holed[::20, 0] = np.nan
+    whole = make_plan(data_space(X, "euclidean"), graph_of(X, 10), 2, 1, 0).start
+    found = make_plan(data_space(holed, "nan_euclidean"), graph_of(holed, 10, "nan_euclidean"), 2, 1, 0).start
+    assert found.centres.shape == (1, 6, 2)
+    np.testing.assert_allclose(found.centres, whole.centres, atol=0.05)

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components, laplacian
 from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial import KDTree
 
+from skdreval._space.incomplete import IncompleteSpace
 from skdreval._space.space import PrecomputedSpace, Space
 from skdreval._space.spaces import data_space
 
@@ -78,7 +79,10 @@ def _part_distances(space: Space, part_of: np.ndarray) -> np.ndarray:
     means = sparse.csr_array((1 / np.bincount(part_of)[part_of], (part_of, np.arange(space.n))))
     if isinstance(space, PrecomputedSpace):
         return means @ (means @ space.data).T
-    centroids = data_space(means @ space.data, space.metric)
+    data = space.data
+    if isinstance(space, IncompleteSpace):  # One gap would leave its whole part without that column.
+        data = space.filled()
+    centroids = data_space(means @ data, space.metric)
     return centroids.distances(np.arange(centroids.n))
 
 
