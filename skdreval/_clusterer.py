@@ -311,7 +311,10 @@ class ConsensusUMAPClusterer(
         stated = input_metric(self.reducer)
         if stated is None and self.metric == "precomputed":
             return "precomputed"
-        return stated if stated in ("precomputed", "nan_euclidean") else "euclidean"
+        if stated in ("precomputed", "nan_euclidean"):
+            return stated
+        imputes = any(hasattr(step, "missing_values") for _, step in steps_of(self.reducer))
+        return "nan_euclidean" if imputes else "euclidean"
 
     def _check_beside_reducer(self, metric: Any, geometry: str) -> None:
         last_step = steps_of(self.reducer)[-1][1]

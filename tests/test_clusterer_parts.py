@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN, HDBSCAN, KMeans
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
+from sklearn.impute import KNNImputer
 from sklearn.manifold import MDS, TSNE, Isomap
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
@@ -128,6 +129,12 @@ def test_new_rows_are_placed_after_the_reducers_preparation(last):
     X, y = make_blobs(300, 10, centers=3, random_state=0)
     loud_noise = np.random.default_rng(0).normal(0, 1e4, (300, 1))
     assert_new_rows_join_their_group(make_pipeline(StandardScaler(), last), np.hstack([X, loud_noise]), y)
+
+
+def test_a_reducer_that_imputes_gets_the_missing_values():
+    X, y = make_blobs(300, 10, centers=3, random_state=0)
+    X[::7, 0] = np.nan
+    assert_new_rows_join_their_group(make_pipeline(KNNImputer(), GaussianRandomProjection(8)), X, y)
 
 
 def test_new_rows_are_placed_under_the_reducers_metric():
