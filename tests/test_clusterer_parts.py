@@ -15,6 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
+from umap import UMAP
 
 from skdreval import ConsensusUMAPClusterer
 from skdreval._consensus.ensemble import Ensemble
@@ -137,11 +138,19 @@ def test_a_reducer_that_imputes_gets_the_missing_values():
     assert_new_rows_join_their_group(make_pipeline(KNNImputer(), GaussianRandomProjection(8)), X, y)
 
 
-def test_new_rows_are_placed_under_the_reducers_metric():
+@pytest.mark.parametrize(
+    "reducer",
+    [
+        TSNE(metric="cosine", perplexity=15, max_iter=300),
+        UMAP(metric="cosine", compatibility_layout=True, n_epochs=50),
+    ],
+    ids=["TSNE", "UMAP"],
+)
+def test_new_rows_are_placed_under_the_reducers_metric(reducer):
     X, y = make_blobs(300, 10, centers=3, random_state=0)
     X[1::2] *= 1e-3
     X[y == 0] *= 0.1
-    assert_new_rows_join_their_group(TSNE(metric="cosine", perplexity=15, max_iter=300), X, y)
+    assert_new_rows_join_their_group(reducer, X, y)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
