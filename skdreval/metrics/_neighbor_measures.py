@@ -9,10 +9,9 @@ from skdreval.metrics._rows import EMBEDDED, ORIGINAL, Block, RowMeasure
 
 
 def _avoidable(block: Block, loss: np.ndarray, least: np.ndarray, chance: float) -> np.ndarray:
-    """Rescale each row's loss so that `least`, that of the data against themselves, is 0 and `chance` stays.
-
-    Without ties `least` is 0, and nothing changes.
-    """
+    """Rescale each row's loss so that `least`, that of the data against themselves, is 0 and `chance` stays."""
+    if not least.any():
+        return loss
     room = chance - least
     is_decided = room > 1e-12 * chance
     rescaled = np.maximum(loss - least, 0) * (chance / np.where(is_decided, room, 1))

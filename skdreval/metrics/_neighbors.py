@@ -35,15 +35,12 @@ class Neighbors(NamedTuple):
     def of(cls, keys: np.ndarray, k: int) -> "Neighbors":
         """Find them in a block of keys, in which a row's own is the lowest."""
         nearest, nearest_keys = _smallest(keys, min(k + 2, keys.shape[1]))
-        counts = np.full(len(keys), k)
-        if k + 1 < keys.shape[1]:
-            tied = np.flatnonzero(nearest_keys[:, k] == nearest_keys[:, k + 1])
-            counts[tied] = np.count_nonzero(keys[tied] <= nearest_keys[tied, k, None], axis=1) - 1
-        starts = np.concatenate([[0], counts.cumsum()])
-        columns, first, last = np.empty((3, starts[-1]), np.int64)
-        _list_neighbors(keys, nearest, k, starts, columns, first, last)
-        shares = np.minimum((k + 1 - first) / (last + 1 - first), 1)
-        return cls(starts, np.arange(len(keys)).repeat(counts), columns, Spans(first, last), shares)
+        starts = np.zeros(len(keys) + 1, np.int64)
+        _count_neighbors(keys, nearest_keys, k, starts)
+        rows, columns, first, last = (np.empty(starts[-1], np.int64) for _ in range(4))
+        shares = np.empty(starts[-1])
+        _list_neighbors(keys, nearest, k, starts, rows, columns, first, last, shares)
+        return cls(starts, rows, columns, Spans(first, last), shares)
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Sum a value of each neighbour for each row."""
@@ -51,16 +48,13 @@ class Neighbors(NamedTuple):
 
     def spans_in(self, keys: np.ndarray) -> Spans:
         """Rank these neighbours in another space."""
-        spans = Spans(*np.zeros((2, len(self.columns)), np.int64))
-        is_many = np.diff(self.starts) > _MOST_COUNTED_RANKS
-        _count_ranks(keys, np.flatnonzero(~is_many), self.starts, self.columns, *spans)
-        for row in np.flatnonzero(is_many):
-            own = slice(self.starts[row], self.starts[row + 1])
-            wanted = keys[row, self.columns[own]]
-            order = np.argsort(wanted)  # Searching in order stays in the cache.
-            ordered = np.sort(keys[row])
-            spans.first[own][order] = ordered.searchsorted(wanted[order], "left")
-            spans.last[own][order] = ordered.searchsorted(wanted[order], "right") - 1
+        spans = Spans(np.zeros(len(self.rows), np.int64), np.zeros(len(self.rows), np.int64))
+        is_many = self.starts[1:] - self.starts[:-1] > _MOST_COUNTED_RANKS
+        _count_ranks(keys, (~is_many).nonzero()[0], self.starts, self.columns, *spans)
+        if is_many.any():
+            ordered = keys[is_many]
+            ordered.sort(axis=1)
+            _search_ranks(keys, ordered, is_many.nonzero()[0], self.starts, self.columns, *spans)
         return spans
 
     def shares_of(self, others: "Neighbors", keys: np.ndarray) -> np.ndarray:
@@ -93,14 +87,25 @@ def _smallest(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
+def _count_neighbors(keys: np.ndarray, nearest_keys: np.ndarray, k: int, starts: np.ndarray) -> None:
+    for i in range(len(keys)):
+        count = k
+        if k + 1 < keys.shape[1] and nearest_keys[i, k] == nearest_keys[i, k + 1]:
+            count = _count_below(keys[i], nearest_keys[i, k])[1] - 1
+        starts[i + 1] = starts[i] + count
+
+
+@kernel
 def _list_neighbors(
     keys: np.ndarray,
     nearest: np.ndarray,
     k: int,
     starts: np.ndarray,
+    rows: np.ndarray,
     columns: np.ndarray,
     first: np.ndarray,
     last: np.ndarray,
+    shares: np.ndarray,
 ) -> None:
     for i in range(len(keys)):
         before = starts[i] - 1  # Plus a rank, this gives a place in the flat arrays.
@@ -119,8 +124,10 @@ def _list_neighbors(
                         columns[before + end] = j
                         end += 1
             for place in range(before + rank, before + end):
+                rows[place] = i
                 first[place] = rank
                 last[place] = end - 1
+                shares[place] = min((k + 1 - rank) / (end - rank), 1.0)
             rank = end
 
 
@@ -153,6 +160,34 @@ def _count_ranks(
                 last[place] += up_to
         for place in range(starts[i], starts[i + 1]):
             last[place] -= 1  # The row itself was counted.
+
+
+@kernel
+def _search_ranks(
+    keys: np.ndarray,
+    ordered: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    columns: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+) -> None:
+    """Bisect for all of a row's neighbours in step, without branches, so that their loads overlap."""
+    n = keys.shape[1]
+    for position in range(len(rows)):
+        own = slice(starts[rows[position]], starts[rows[position] + 1])
+        wanted = keys[rows[position]][columns[own]]
+        row = ordered[position]
+        below = first[own]  # The last place with a lower key: at least 0, which is the row's own.
+        up_to = last[own]
+        width = n
+        while width > 1:
+            half = width // 2
+            for j in range(len(wanted)):
+                below[j] += half * (row[np.uint64(below[j] + half)] < wanted[j])
+                up_to[j] += half * (row[np.uint64(up_to[j] + half)] <= wanted[j])
+            width -= half
+        below += 1
 
 
 @inlined
