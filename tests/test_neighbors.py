@@ -202,3 +202,9 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 def test_approximate_neighbors_in_threads_and_after_a_fork():
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
     subprocess.run([sys.executable, "-c", _THREADS_THEN_FORK], env=environment, check=True, timeout=400)
+
+
+def test_many_groups_of_rows_with_gaps_are_clustered():
+    X, groups = make_blobs(400, 20, centers=10, random_state=0)
+    X[np.random.default_rng(0).random(X.shape) < 0.15] = np.nan
+    assert adjusted_rand_score(groups, consensus(metric="nan_euclidean", n_neighbors=10).fit(X).labels_) == 1

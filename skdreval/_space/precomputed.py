@@ -10,7 +10,7 @@ from scipy import sparse
 from skdreval._base.blocks import row_blocks
 from skdreval._base.checks import Matrix, is_finite
 
-_TILE = 128
+_TILE = 256
 _ROUNDING = 1e-3  # The root of a float32 rounding error is about a third of this.
 _UNSEEN = 1e-13  # Keys are rounded far more coarsely.
 _SAMPLED_ROWS = 64
@@ -48,19 +48,20 @@ def check_form(X: Matrix) -> None:
 def clean_distances(X: Matrix, name: str) -> np.ndarray:
     """Give a symmetric matrix with no negative value and 0 on the diagonal: `X` itself, if it is one."""
     check_form(X)
-    has_negatives = _check_values(X, name)
     typical = _typical_distance(X)
-    symmetric = _is_symmetric(X, _UNSEEN, typical)
+    if not X.diagonal().any() and all(_is_clean(X, tile, typical) for tile in _upper_tiles(len(X))):
+        _check_no_graph(X, name)
+        return X
+    _check_values(X, name)
+    symmetric = all(_is_symmetric(X, tile, _ROUNDING, typical) for tile in _upper_tiles(len(X)))
     if not symmetric:
         _check_both_triangles(X, name)
     _check_no_graph(X, name)
-    if not symmetric and not _is_symmetric(X, _ROUNDING, typical):
+    if not symmetric:
         raise ValueError(
             f"metric='precomputed' needs a symmetric matrix, but {name}[i, j] and {name}[j, i] differ by more "
             "than rounding. Choose one distance for each pair, for example (D + D.T) / 2."
         )
-    if symmetric and not has_negatives and not X.diagonal().any():
-        return X
     clean = np.empty(X.shape, X.dtype)
     for rows, columns in _upper_tiles(len(X)):
         tile = np.maximum(X[rows, columns] / 2 + X[columns, rows].T / 2, 0)
@@ -117,7 +118,7 @@ def _typical_distance(X: np.ndarray) -> float:
     """A median, since beside the largest distance one far row would make any fault look like rounding."""
     rows = _sampled_rows(len(X))
     sample = X[np.ix_(rows, rows)]
-    positive = sample[sample > 0]
+    positive = sample[(sample > 0) & (sample < np.inf)]
     return float(np.median(positive)) if len(positive) else 0.0
 
 
@@ -127,14 +128,19 @@ def _upper_tiles(n: int) -> Iterator[tuple[slice, slice]]:
             yield slice(top, top + _TILE), slice(left, left + _TILE)
 
 
-def _is_symmetric(X: np.ndarray, tolerance: float, typical: float) -> bool:
-    for rows, columns in _upper_tiles(len(X)):
-        tile = X[rows, columns]
-        gaps = tile - X[columns, rows].T
-        np.abs(gaps, out=gaps)
-        if gaps.max() > tolerance * typical and (gaps > tolerance * (typical + np.abs(tile))).any():
-            return False
-    return True
+def _is_clean(X: np.ndarray, tile: tuple[slice, slice], typical: float) -> bool:
+    """Settle all about a tile and its mirror image while they are in the cache. Most matrices need no more."""
+    return _is_symmetric(X, tile, _UNSEEN, typical) and X[tile].min() >= 0 and X.T[tile].min() >= 0
+
+
+def _is_symmetric(X: np.ndarray, tile: tuple[slice, slice], tolerance: float, typical: float) -> bool:
+    """Never true with a missing or infinite value."""
+    with np.errstate(invalid="ignore"):
+        gaps = X[tile] - X.T[tile]
+    largest = np.abs(gaps, out=gaps).max()
+    if not np.isfinite(largest):
+        return False
+    return largest <= tolerance * typical or bool((gaps <= tolerance * (typical + np.abs(X[tile]))).all())
 
 
 def _check_both_triangles(X: np.ndarray, name: str) -> None:
