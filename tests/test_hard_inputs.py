@@ -279,7 +279,7 @@ def test_a_row_that_shares_nothing():
     assert model.predict(X[-2:]).tolist() == [2, -1]
     with pytest.raises(ValueError, match="1 of 91 rows with NaN"):
         evaluate(X, model.embedding_, metric="jaccard")
-    with pytest.raises(ValueError, match=r"All 1 candidates failed.*1 of 91 rows with NaN"):
+    with pytest.warns(UserWarning, match="1 of 91 rows have nothing in common"):
         search({"metric": ["jaccard"]}).fit(X)
 
 
