@@ -1,5 +1,6 @@
 """The Saturn paper's protocol."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,16 @@ import pandas as pd
 from sklearn.model_selection import ParameterGrid
 
 from skdreval._adapters.refit import fit_fresh, unfitted_copy
-from skdreval._adapters.steps import geometry_of
-from skdreval._base.checks import check_matrix
+from skdreval._adapters.steps import geometry_of, input_metric, reads_similarities
+from skdreval._base.checks import Matrix
 from skdreval._base.jobs import Jobs
 from skdreval._base.parameters import check_count, draw_seed, run_seed
 from skdreval._reducers.reducer import make_reducer
+from skdreval._search.grid import values_in
+from skdreval._search.scoring import FittedLayout
 from skdreval._search.search import UMAPSearch
+from skdreval._space.space import Metric
+from skdreval._space.spaces import METRICS, check_data
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._evaluate import estimate_all
 from skdreval.metrics._hdbscaness import best_match
@@ -40,7 +45,8 @@ def saturn_protocol(
     Parameters
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
-        At most 100,000 rows.
+        At most 100,000 rows. They are measured under the metric that all settings share, or else under
+        Euclidean distance.
     reducer : estimator or str, default=None
         Any embedding estimator, or a name for `make_reducer`. None is UMAP, through `UMAPSearch`.
     param_grid : dict or list of dicts, default=None
@@ -66,53 +72,79 @@ def saturn_protocol(
     >>> table.loc[0, ["n_components", "hdbscaness"]].tolist()
     [5.0, 1.0]
     """
-    data, n_seeds = check_matrix(X, min_rows=3), check_count(n_seeds, "n_seeds")
-    if data.shape[0] > _MOST_ROWS:
-        raise ValueError(
-            f"The protocol clusters all {data.shape[0]:,} rows; the limit is {_MOST_ROWS:,}. Pass a sample."
-        )
+    n_seeds = check_count(n_seeds, "n_seeds")
     if reducer is None:
+        metric = _shared_metric(values_in(param_grid or {}, "metric"))
+        data = _checked(X, metric)
         paper = {"n_neighbors": [k for k in PAPER_NEIGHBORS if k < data.shape[0]], "min_dist": PAPER_MIN_DISTS}
-        options = {
-            "n_seeds": n_seeds,
-            "refit": False,
-            "n_jobs": n_jobs,
-            "random_state": random_state,
-            "verbose": verbose,
-        }
-        results = UMAPSearch(param_grid or paper, scoring=_score_candidate, **options).fit(data).cv_results_
-        grid, names = results["params"], [key.removeprefix("mean_test_") for key in results if "mean_test_" in key]
+        search = UMAPSearch(
+            param_grid or paper,
+            scoring=partial(_score_candidate, metric=metric),
+            n_seeds=n_seeds,
+            refit=False,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        results = search.fit(data).cv_results_
+        grid = results["params"]
+        names = [key.removeprefix("mean_test_") for key in results if "mean_test_" in key]
         runs = [
             {name: results[f"split{seed}_test_{name}"][i] for name in names}
             for i in range(len(grid))
             for seed in range(n_seeds)
         ]
     else:
-        base, grid = (
-            make_reducer(reducer) if isinstance(reducer, str) else reducer,
-            list(ParameterGrid(param_grid or {})),
-        )
-        models, first = [unfitted_copy(base).set_params(**params) for params in grid], draw_seed(random_state)
-        tasks = [(model, run_seed(first, seed)) for model in models for seed in range(n_seeds)]
+        base = make_reducer(reducer) if isinstance(reducer, str) else reducer
+        grid = list(ParameterGrid(param_grid or {}))
+        models = [unfitted_copy(base).set_params(**params) for params in grid]
+        if any(map(reads_similarities, models)):
+            raise ValueError("The protocol needs features or distances, not a precomputed kernel or affinity.")
+        metric = _shared_metric([input_metric(model) or "euclidean" for model in models])
+        data = _checked(X, metric)
+        first = draw_seed(random_state)
+        tasks = [(model, run_seed(first, seed), metric) for model in models for seed in range(n_seeds)]
         runs = Jobs(n_jobs, verbose).run("Embedding", _fit_and_score, tasks, shared=data, prefer="processes")
     return _table(grid, pd.DataFrame(runs), n_seeds)
 
 
-def _scores(X: Any, embedding: np.ndarray, output_metric: str) -> dict[str, float]:
+def _shared_metric(metrics: list[Any]) -> Metric:
+    """Give the metric to score under. Settings that differ in theirs compare under Euclidean distance."""
+    if len(set(metrics)) != 1:
+        if "precomputed" in metrics:
+            raise ValueError("metric='precomputed' must hold for all settings or for none.")
+        return "euclidean"
+    metric = metrics[0]
+    if not (callable(metric) or metric in METRICS):
+        raise ValueError(
+            f"The measures do not know metric={metric!r}. Pass its distances as X, with metric='precomputed'."
+        )
+    return metric
+
+
+def _checked(X: Any, metric: Metric) -> Matrix:
+    data = check_data(X, metric, min_rows=3)
+    if data.shape[0] > _MOST_ROWS:
+        raise ValueError(
+            f"The protocol clusters all {data.shape[0]:,} rows; the limit is {_MOST_ROWS:,}. Pass a sample."
+        )
+    return data
+
+
+def _scores(X: Matrix, embedding: np.ndarray, metric: Metric, output_metric: str) -> dict[str, float]:
     k = max(1, min(X.shape[1], (X.shape[0] - 1) // 2))
-    comparison = Comparison.of(
-        X, embedding, None, Options(output_metric=output_metric, n_neighbors=k, on_mismatch="penalize")
-    )
+    options = Options(metric=metric, output_metric=output_metric, n_neighbors=k, on_mismatch="penalize")
+    comparison = Comparison.of(X, embedding, None, options)
     estimates = estimate_all(comparison, ["saturn", "trustworthiness", "continuity"])
     return best_match(comparison)._asdict() | {name: estimate.value for name, estimate in estimates.items()}
 
 
-def _score_candidate(layout: Any, X: Any) -> dict[str, float]:
-    return _scores(X, layout.embedding_, layout.output_metric)
+def _score_candidate(layout: FittedLayout, X: Matrix, metric: Metric) -> dict[str, float]:
+    return _scores(X, layout.embedding_, metric, geometry_of(layout).name)
 
 
-def _fit_and_score(X: Any, model: Any, seed: int) -> dict[str, float]:
-    return _scores(X, fit_fresh(model, X, seed), geometry_of(model).name)
+def _fit_and_score(X: Matrix, model: Any, seed: int, metric: Metric) -> dict[str, float]:
+    return _scores(X, fit_fresh(model, X, seed), metric, geometry_of(model).name)
 
 
 def _table(grid: list[dict[str, Any]], runs: pd.DataFrame, n_seeds: int) -> pd.DataFrame:
