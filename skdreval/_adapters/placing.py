@@ -17,6 +17,7 @@ from skdreval._adapters.steps import (
     steps_of,
 )
 from skdreval._adapters.wrappers import branches_of, chain_of, does_nothing
+from skdreval._base.optional import import_compiled
 from skdreval._space.spaces import METRICS
 
 _OTHER_IN_UMAP = ("haversine", "mahalanobis", "seuclidean")  # umap-learn means something else by these.
@@ -93,9 +94,7 @@ def usable_metric(step: Any) -> Any:
     arguments = metric_arguments(step)
     is_umap = library_of(step) == "umap" or getattr(step, "name", None) == "umap" or is_umap_search(step)
     if isinstance(metric, str) and is_umap and (metric not in METRICS or metric in _OTHER_IN_UMAP):
-        from umap.distances import named_distances
-
-        metric = named_distances.get(metric, metric)
+        metric = import_compiled("umap.distances").named_distances.get(metric, metric)
     if callable(metric):
         return partial(metric, **arguments) if arguments else metric
     if metric is not None and metric not in METRICS:

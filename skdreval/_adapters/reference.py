@@ -139,7 +139,7 @@ def _ends_preparation(stage: Stage, following: Stage | None) -> bool:
 def _narrows(stage: Stage) -> bool:
     """Whether a step lowered the column count of numeric, finite data."""
     before = getattr(stage.input, "shape", None)
-    after = getattr(stage.output, "shape", ())
+    after: tuple[int, ...] = getattr(stage.output, "shape", ())
     if len(after) != 2 or (before is not None and before[1:] <= after[1:]):
         return False
     numbers = columns.finite_numbers(stage.input)

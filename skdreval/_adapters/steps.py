@@ -15,7 +15,8 @@ from skdreval._adapters.wrappers import NamedSteps, branches_of, chain_of, does_
 from skdreval._space.geometry import FLAT, Geometry, get_geometry
 
 _SIZE_NAMES = ("n_components", "n_dims", "embedding_dims")
-_DISTANCE_NAMES = ("dissimilarity", "metric", "distance", "knn_dist")
+# The first that a step has counts: the `distance` of ivis is its loss.
+_DISTANCE_NAMES = ("dissimilarity", "metric", "knn_distance_metric", "distance", "knn_dist")
 _SYNONYMS = {
     "angular": "cosine",
     "l2": "euclidean",
