@@ -22,9 +22,11 @@ def cells():
     return X, PCA(2, random_state=0).fit_transform(X), y
 
 
-def check_calibration(X, Y, y, names, sample_size, repeats):
-    exact = evaluate(X, Y, names, y, sample_size=None)
-    draws = [estimate(X, Y, names, y, sample_size=sample_size, random_state=seed) for seed in range(repeats)]
+def check_calibration(X, Y, y, names, sample_size, repeats, **options):
+    exact = evaluate(X, Y, names, y, sample_size=None, **options)
+    draws = [
+        estimate(X, Y, names, y, sample_size=sample_size, random_state=seed, **options) for seed in range(repeats)
+    ]
     for name in names:
         values, errors = np.array([draw[name][:2] for draw in draws]).T
         typical = np.sqrt(np.mean(errors**2))
@@ -47,13 +49,17 @@ def test_rare_columns_do_not_bias_saturn():
     check_calibration(X, PCA(2).fit_transform(X), None, ["saturn"], 5000, 30)
 
 
-@pytest.mark.parametrize("far_rows", [1, 400])
-def test_far_rows_leave_the_errors_true(far_rows):
+@pytest.mark.parametrize("kind", ["one row", "a heavy tail", "a small group"])
+def test_far_rows_leave_the_errors_true(kind):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(4000, 5))
-    X[:far_rows, 3] = -999 if far_rows == 1 else rng.standard_cauchy(far_rows) * 5
+    X = rng.normal(size=(12_000, 5))
+    far = {"one row": [-999], "a heavy tail": rng.standard_cauchy(400) * 5, "a small group": np.full(300, 200)}
+    X[: len(far[kind]), 3] += far[kind]
     check_calibration(X, X[:, :2], None, ["pearson", "scale_normalized_stress"], 200, 40)
-    check_calibration(X, X[:, :2], None, ["saturn"], 1500, 30)
+    if kind == "a small group":  # Scaled columns would bring it near.
+        check_calibration(X, X[:, 2:4] / [1, 100], None, ["saturn"], 1000, 40, standardize=False)
+    else:
+        check_calibration(X, X[:, :2], None, ["saturn"], 1000, 40)
 
 
 def test_one_wild_entry_just_over_the_threshold():

@@ -13,14 +13,15 @@ _LANDMARKS = 5
 
 
 def leverages(original: Space, embedded: Space, seed: int) -> np.ndarray:
-    """Give each row's squared distance from typical rows over the mean of those, in the space where it is more."""
+    """Give each row's distance from typical rows, or its square, over the mean: the most in either space."""
     landmarks = np.random.default_rng([seed, 2]).choice(original.n, _LANDMARKS, replace=False)
     found = np.zeros(original.n)
     for space in original, embedded:
         distances = np.median(_distances_to(landmarks, space), axis=1)
         if distances.max() > 0:
-            squares = np.square(distances / distances.max())
-            found = np.maximum(found, squares / squares.mean())
+            distances /= distances.max()
+            for sizes in distances, distances**2:  # In the squares, the farthest row can hide other far ones.
+                found = np.maximum(found, sizes / sizes.mean())
     return found
 
 
