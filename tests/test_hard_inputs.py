@@ -241,6 +241,9 @@ def test_precision(blobs, distort):
     stored = [(Z - Z[0]) / np.abs(Z - Z[0]).max() for Z in (X, Y)]
     names = [name for name in ALL if name != "saturn"]
     expected = evaluate(cdist(stored[0], stored[0]), stored[1], names, blobs[1], metric="precomputed")
+    # The area counts every tie, so its reference must round as the data do: squared, and rescaled exactly.
+    exact = [np.ldexp(Z - Z[0], -np.frexp(np.abs(Z - Z[0]).max())[1]) for Z in (X, Y)]
+    expected |= evaluate(cdist(exact[0], exact[0], "sqeuclidean"), exact[1], ["rnx_area"], metric="precomputed")
     # Distances that agree to 11 digits are ties, which moves a few triplets between the tight groups.
     assert evaluate(X, Y, names, blobs[1]) == pytest.approx(expected, rel=1e-4, abs=1e-7, nan_ok=True)
     assert saturn_score(X, Y) == pytest.approx(oracles.saturn(*stored), abs=1e-6)
