@@ -96,6 +96,35 @@ print(len(_run_epochs.stats.cache_hits), len(_run_epochs.stats.cache_misses))
     assert [run(script), run(script)][1] == "1 0\n"
 
 
+def test_compiled_code_follows_the_content_of_all_sources(tmp_path):
+    package = shutil.copytree(
+        Path(skdreval.__file__).parent, tmp_path / "skdreval", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    helper = "from skdreval._base.jit import inlined\n@inlined\ndef value(): return {}"
+    caller = """
+from skdreval._base.jit import kernel
+from skdreval._helper import value
+@kernel
+def call(): return value()
+"""
+    (package / "_helper.py").write_text(helper.format(1))
+    (package / "_caller.py").write_text(caller)
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+
+    def value_and_cache_hits():
+        script = "from skdreval._caller import call; print(call(), len(call.stats.cache_hits))"
+        command = [sys.executable, "-B", "-c", script]
+        return subprocess.check_output(command, text=True, cwd=tmp_path, env=environment).strip()
+
+    assert value_and_cache_hits() == "1 0"
+    for path in package.rglob("*.py"):
+        os.utime(path, (10**9, 10**9))
+    assert value_and_cache_hits() == "1 1"
+    (package / "_helper.py").write_text(helper.format(2))
+    assert value_and_cache_hits() == "2 0"
+    assert sorted(path.suffix for path in package.rglob("*.nb[ic]")) == [".nbc", ".nbi"]
+
+
 def test_without_a_place_for_the_compile_cache(tmp_path):
     """A file stands where each cache folder would go, which stops root as well."""
     package = shutil.copytree(

@@ -1,9 +1,12 @@
 """How every compiled function of the package is built."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+
+from skdreval._base.compile_cache import PackageCache, sources_stamp
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -12,10 +15,13 @@ def kernel(function: Callable[..., Any]) -> Any:
     Kernels are serial and are spread over Python threads. numba's own thread pools abort
     after a fork or, without OpenMP, when two threads enter them.
     """
-    try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:  # Neither the install nor the home folder is writable.
-        return numba.njit(nogil=True, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Neither the install nor the home folder is writable.
+        if stamp := sources_stamp():
+            compiled._cache = PackageCache(function, stamp)
+        else:
+            compiled.enable_caching()  # numba then watches the whole archive or program.
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Any:
