@@ -208,7 +208,8 @@ def test_a_package_that_insists_on_a_compile_cache_loads_where_nothing_is_writab
 import numba
 def make():
     return numba.njit(cache=True)(lambda x: x + 1)
-made_on_import = make()
+made_on_import = numba.vectorize(cache=True)(lambda x: x + 1)
+make()
 """
     (tmp_path / "insistent.py").write_text(source)
     (tmp_path / "__pycache__").touch()

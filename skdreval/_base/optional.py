@@ -1,6 +1,7 @@
 """Imports that may fail: packages that come with an extra, and those that need a place for compiled code."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -27,21 +28,27 @@ def import_compiled(module: str) -> ModuleType:
     if module in sys.modules:
         return import_module(module)
     from numba.core.dispatcher import Dispatcher
+    from numba.np.ufunc.ufuncbuilder import UFuncDispatcher
 
-    enable_caching = Dispatcher.enable_caching
-    refusals = []
+    originals = {kind: kind.enable_caching for kind in (Dispatcher, UFuncDispatcher)}
+    refusals: list[str] = []
+    for kind, original in originals.items():
+        kind.enable_caching = _if_possible(original, refusals)
+    try:
+        return import_module(module)
+    finally:
+        if not refusals:  # Otherwise the leniency must stay, since these packages make functions as they run.
+            for kind, original in originals.items():
+                kind.enable_caching = original
 
-    def cache_if_possible(dispatcher: Any) -> None:
+
+def _if_possible(enable_caching: Callable[[Any], None], refusals: list[str]) -> Callable[[Any], None]:
+    def try_to_enable(dispatcher: Any) -> None:
         try:
             enable_caching(dispatcher)
         except RuntimeError as error:
             if "no locator available" not in str(error):
                 raise
-            refusals.append(error)
+            refusals.append(str(error))
 
-    Dispatcher.enable_caching = cache_if_possible
-    try:
-        return import_module(module)
-    finally:
-        if not refusals:  # Otherwise it must stay, since these packages make further functions as they run.
-            Dispatcher.enable_caching = enable_caching
+    return try_to_enable
