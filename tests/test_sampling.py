@@ -6,6 +6,7 @@ from sklearn import config_context
 from sklearn.cluster import HDBSCAN
 from sklearn.decomposition import PCA
 
+from skdreval.benchmark._trial import _score
 from skdreval.metrics import estimate, evaluate, list_measures, neighbor_curves
 from skdreval.metrics._catalog import MEASURES
 from skdreval.metrics._sampling import Sizes
@@ -146,3 +147,10 @@ def test_the_smallest_sample_still_gives_saturn():
         result = estimate(X, X[:, :2] + rng.normal(size=(101, 2)), "saturn", sample_size=100)["saturn"]
         assert -1 < result.value < 2
         assert result.standard_error > 0
+
+
+def test_a_comparison_names_a_rough_value_too(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    monkeypatch.setitem(MEASURES, "triplet_accuracy", MEASURES["triplet_accuracy"]._replace(sizes=Sizes(9, 3, 99)))
+    scores = _score(X, X[:, :1], "euclidean", "euclidean", {}, ["triplet_accuracy"], {}, 0)
+    assert "standard error" in scores[None]["reason"]

@@ -163,6 +163,8 @@ class ComparisonResult(VersionedPickle):
     def _notes(self) -> list[str]:
         failed = self.results.query("status != 'ok'").drop_duplicates("method")
         notes = [f"{row.method} failed ({row.status}). {row.reason}" for row in failed.itertuples()]
+        remarked = self._ok().query("reason != ''").drop_duplicates("method")
+        notes += [f"{row.method}: {row.reason}" for row in remarked.itertuples()]
         if failed.method.isin(self._ok().method).any():
             notes.append(
                 "Means and costs are of the fits that worked. In the ranks, failing is level with the worst."

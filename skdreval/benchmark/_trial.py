@@ -17,7 +17,7 @@ from skdreval.benchmark._inputs import CLUSTER_MEASURES, CLUSTERERS, DataSet, La
 from skdreval.benchmark._sandbox import Failure, Outcome, sandbox
 from skdreval.metrics._catalog import MEASURES
 from skdreval.metrics._comparison import Comparison
-from skdreval.metrics._evaluate import estimate_all
+from skdreval.metrics._evaluate import describe_rough, estimate_all
 from skdreval.metrics._options import Options
 
 _WARM_UP_ROWS = 60
@@ -121,12 +121,16 @@ def _score(
             metric=metric, output_metric=geometry, on_mismatch="penalize", clusterer=clusterer, random_state=seed
         )
         try:
-            estimates = estimate_all(Comparison.of(X, embedding, codes, options), names)
+            comparison = Comparison.of(X, embedding, codes, options)
+            estimates = estimate_all(comparison, names)
         except ValueError as error:
             if len(names) == 1:
                 return {names[0]: np.nan, "reason": str(error)}
             return {key: value for name in names for key, value in measure([name], codes, clusterer).items()}
-        return {name: estimate.value for name, estimate in estimates.items()}
+        values: dict[str, Any] = {name: estimate.value for name, estimate in estimates.items()}
+        if notes := describe_rough(comparison, estimates):
+            values["reason"] = " ".join(notes)
+        return values
 
     free = measure([name for name in measures or default_measures(None) if not MEASURES[name].needs_labels])
     scores: dict[Any, dict[str, Any]] = {} if labels else {None: free}

@@ -79,24 +79,25 @@ def evaluate(
             f"{left_out} rows have no label, or -1 for noise, and were left out of the label measures.",
             stacklevel=2,
         )
-    warn_if_rough(comparison, estimates)
+    for note in describe_rough(comparison, estimates):
+        warnings.warn(f"{note} Raise sample_size, or call estimate to get the error with the value.", stacklevel=2)
     return {name: result.value for name, result in estimates.items()}
 
 
-def warn_if_rough(comparison: Comparison, estimates: dict[str, Estimate]) -> None:
+def describe_rough(comparison: Comparison, estimates: dict[str, Estimate]) -> list[str]:
     """Before their errors are dropped, name the values whose default sample fell far short of its target."""
     if comparison.options.sample_size != "auto":
-        return
+        return []
+    notes = []
     for name, result in estimates.items():
         is_sampled = result.sample_size + result.n_unlabelled < comparison.n
         is_close = result.standard_error <= ROUGH_ERROR * max(1, abs(result.value))
         if is_sampled and not is_close and not np.isnan(result.value):
-            warnings.warn(
+            notes.append(
                 f"{name} is {result.value:.3g} with a standard error of {result.standard_error:.2g}, as it is "
-                f"estimated from {result.sample_size:,} of {comparison.n:,} rows. Raise sample_size, or call "
-                "estimate to get the error with the value.",
-                stacklevel=3,
+                f"estimated from {result.sample_size:,} of {comparison.n:,} rows."
             )
+    return notes
 
 
 def estimate(
