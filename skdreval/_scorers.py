@@ -14,8 +14,8 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from skdreval import metrics
 from skdreval._adapters.dissect import Dissection, dissect_stages, embedding_stages
 from skdreval._adapters.reference import Reference, find_reference
-from skdreval._base.checks import check_embedding, check_same_index, count_rows
-from skdreval._base.pickling import VersionedPickle
+from skdreval._runtime.pickling import VersionedPickle
+from skdreval._validation.data import check_embedding, check_same_index, count_rows
 from skdreval.metrics._catalog import MEASURES, check_measures
 from skdreval.metrics._options import Options
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from skdreval._base.checks import count_rows
-from skdreval._base.pickling import VersionedPickle
+from skdreval._runtime.pickling import VersionedPickle
+from skdreval._validation.data import count_rows
 
 
 class WholeDataSplit(VersionedPickle, BaseCrossValidator):

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.preprocessing import FunctionTransformer
 
-from skdreval._base.checks import Matrix, as_numbers, is_finite
+from skdreval._validation.data import Matrix, as_numbers, is_finite
 
 
 def select_columns(container: Any, X: Any, columns: Any) -> Any:

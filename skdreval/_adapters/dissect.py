@@ -10,7 +10,7 @@ from skdreval._adapters.refit import fit_fresh
 from skdreval._adapters.stages import Stage, stages_of
 from skdreval._adapters.steps import embeds, geometry_of
 from skdreval._adapters.wrappers import NamedSteps, chain_of
-from skdreval._base.checks import dense
+from skdreval._validation.data import dense
 
 
 class Dissection(NamedTuple):

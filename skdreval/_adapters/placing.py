@@ -17,8 +17,8 @@ from skdreval._adapters.steps import (
     steps_of,
 )
 from skdreval._adapters.wrappers import branches_of, chain_of, does_nothing
-from skdreval._base.optional import import_compiled
-from skdreval._space.spaces import METRICS
+from skdreval._distances.spaces import METRICS
+from skdreval._validation.optional import import_compiled
 
 _OTHER_IN_UMAP = ("haversine", "mahalanobis", "seuclidean")  # umap-learn means something else by these.
 

@@ -11,8 +11,8 @@ from skdreval._adapters.refit import fit_copy
 from skdreval._adapters.stages import Stage, stages_of
 from skdreval._adapters.steps import input_metric, is_reducer, makes_graph, reads_similarities, shared_metric
 from skdreval._adapters.wrappers import Branch, branches_of, chain_of, does_nothing, join_names
-from skdreval._base.checks import as_numbers, check_matrix, dense, listing
-from skdreval._base.memo import fingerprint
+from skdreval._runtime.memo import fingerprint
+from skdreval._validation.data import as_numbers, check_matrix, dense, listing
 
 _KERNEL_TOLERANCE = 1e-4  # Of the largest entry; rounding in single precision stays below it.
 _NAME_A_STEP = "Say what to judge the embedding against, with reference='raw' or a step's name."

@@ -25,7 +25,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.manifold import MDS, TSNE, Isomap
 
 from skdreval._adapters.wrappers import chain_of, refitted_steps, thawed
-from skdreval._base.checks import dense
+from skdreval._validation.data import dense
 
 _STALE_PARAMETERS = {"pacmap": ("pair_neighbors", "pair_MN", "pair_FP"), "trimap": ("triplets", "weights")}
 _DEFAULT_SEED = 0

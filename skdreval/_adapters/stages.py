@@ -5,7 +5,7 @@ from typing import Any
 
 from skdreval._adapters.refit import can_transform, fit_copy, transform_with
 from skdreval._adapters.wrappers import NamedSteps, thawed
-from skdreval._base.checks import check_columns
+from skdreval._validation.data import check_columns
 
 
 class Stage:

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from skdreval._adapters.refit import unfitted_copy
 from skdreval._adapters.wrappers import NamedSteps, branches_of, chain_of, does_nothing, join_names, thawed
-from skdreval._space.geometry import FLAT, Geometry, get_geometry
+from skdreval._geometry.geometry import FLAT, Geometry, get_geometry
 
 _SIZE_NAMES = ("n_components", "n_dims", "embedding_dims")
 # The first that a step has counts: the `distance` of ivis is its loss.

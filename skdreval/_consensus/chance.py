@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 
-from skdreval._space.neighbors import Neighbors
+from skdreval._distances.neighbors import Neighbors
 
 _FAINT = 0.05
 _MOST_NEIGHBORS, _FEWEST_NEIGHBORS = 40, 4

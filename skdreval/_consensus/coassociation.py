@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from skdreval._base.jit import kernel
+from skdreval._simd.jit import kernel
 
 NOISE, ABSENT = -1, -2  # A row is absent from a run that did not draw it, or in which it has no neighbour.
 NOISE_RULES = ("exclude", "cluster")

@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skdreval._adapters.refit import fit_fresh
-from skdreval._base.jobs import Jobs, Store, stop_if_abandoned
-from skdreval._base.parameters import run_seed
-from skdreval._clustering.clusterers import WaryHDBSCAN, cluster_points
 from skdreval._consensus.chance import least_mass
 from skdreval._consensus.coassociation import ABSENT
-from skdreval._layout.graph import curve_parameters, find_neighbors, first_copies, fuzzy_graph
-from skdreval._layout.runs import Plan, make_plan, run_blocks
-from skdreval._space.geometry import GEOMETRIES
-from skdreval._space.space import Space
-from skdreval._space.spaces import data_space, embedding_space
+from skdreval._density.clusterers import WaryHDBSCAN, cluster_points
+from skdreval._distances.space import Space
+from skdreval._distances.spaces import data_space, embedding_space
+from skdreval._geometry.geometry import GEOMETRIES
+from skdreval._runtime.cancelling import stop_if_abandoned
+from skdreval._runtime.jobs import Jobs
+from skdreval._runtime.store import Store
+from skdreval._umap.graph import curve_parameters, find_neighbors, first_copies, fuzzy_graph
+from skdreval._umap.runs import Plan, make_plan, run_blocks
+from skdreval._validation.seeds import run_seed
 
 _RUNS_PER_CLUSTERING_JOB = 8
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from skdreval._adapters.placing import fit_view, view_rows
-from skdreval._base.checks import Matrix
-from skdreval._space.space import Space
-from skdreval._space.spaces import check_data, data_space
+from skdreval._distances.space import Space
+from skdreval._distances.spaces import check_data, data_space
+from skdreval._validation.data import Matrix
 
 
 def reducer_space(reducer: Any, data: Space, seed: int) -> tuple[list[Any], Space]:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skdreval._base.checks import Matrix, dense
+from skdreval._distances.space import unit_scale
 from skdreval._reducers.methods import Method
-from skdreval._space.space import unit_scale
+from skdreval._validation.data import Matrix, dense
 
 _FAR, _EXTREME = 1e3, 1e9
 

@@ -11,13 +11,13 @@ from scipy.spatial import distance
 from sklearn.utils import check_array
 
 from skdreval._adapters.steps import input_metric, metric_arguments, reads_similarities
-from skdreval._base import checks
-from skdreval._base.checks import Matrix
-from skdreval._base.optional import import_compiled
+from skdreval._distances.neighbors import Placement
+from skdreval._distances.space import Metric, PrecomputedSpace
+from skdreval._distances.spaces import METRICS, as_rows, check_data, check_new_data, data_space
 from skdreval._reducers.methods import METHODS, method_name
-from skdreval._space.neighbors import Placement
-from skdreval._space.space import Metric, PrecomputedSpace
-from skdreval._space.spaces import METRICS, as_rows, check_data, check_new_data, data_space
+from skdreval._validation import data as checks
+from skdreval._validation.data import Matrix
+from skdreval._validation.optional import import_compiled
 
 METRIC_NAMES = frozenset(
     ("metric", "distance", "knn_dist", "knn_distance_metric", "kernel", "affinity", "use_dist_matrix")

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skdreval._base.checks import Matrix
-from skdreval._base.optional import import_compiled, require
-from skdreval._base.parameters import check_choice
+from skdreval._validation.data import Matrix
+from skdreval._validation.optional import import_compiled, require
+from skdreval._validation.parameters import check_choice
 
 
 class Shape(NamedTuple):
@@ -122,7 +122,7 @@ def _nmf(source: str, **rest: Any) -> Method:
 
 
 def _own(path: str, **rest: Any) -> Method:
-    return _nmf(f"skdreval._factorizations.{path}", **rest)
+    return _nmf(f"skdreval._reducers.factorizations.{path}", **rest)
 
 
 _NNDSVD = {"init": "nndsvd", "max_iter": 1000}

@@ -11,15 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from skdreval._adapters.refit import construct, fit_copy
 from skdreval._adapters.steps import geometry_of
-from skdreval._base import checks
-from skdreval._base.blocks import working_bytes
-from skdreval._base.parameters import check_count, draw_seed, plain_values
-from skdreval._base.pickling import Release, VersionedPickle
+from skdreval._distances.spaces import as_rows
 from skdreval._reducers import inputs
 from skdreval._reducers.conditioning import check_single_precision, condition, fit_conditioning
 from skdreval._reducers.inputs import Form
 from skdreval._reducers.methods import METHODS, Method, Shape, method_name
-from skdreval._space.spaces import as_rows
+from skdreval._runtime.blocks import working_bytes
+from skdreval._runtime.pickling import Release, VersionedPickle
+from skdreval._validation import data as checks
+from skdreval._validation.parameters import check_count, plain_values
+from skdreval._validation.seeds import draw_seed
 
 _NOTES = {"shift": "shifted", "scale": "rescaled"}
 _COMMON = ("name", "n_components", "random_state")

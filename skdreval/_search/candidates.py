@@ -9,15 +9,15 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from skdreval._adapters.refit import fit_fresh
-from skdreval._base.checks import Matrix
-from skdreval._base.jobs import Jobs
-from skdreval._base.parameters import run_seed
-from skdreval._layout.graph import curve_parameters, find_neighbors, fuzzy_graph
-from skdreval._layout.runs import Plan, make_plan, run_blocks
-from skdreval._layout.start import MOST_ROWS_WITH_FIXED_SIGNS
+from skdreval._distances.neighbors import Neighbors
+from skdreval._distances.spaces import CheckedData
+from skdreval._runtime.jobs import Jobs
 from skdreval._search.grid import Candidate
-from skdreval._space.neighbors import Neighbors
-from skdreval._space.spaces import CheckedData
+from skdreval._umap.graph import curve_parameters, find_neighbors, fuzzy_graph
+from skdreval._umap.runs import Plan, make_plan, run_blocks
+from skdreval._umap.start import MOST_ROWS_WITH_FIXED_SIGNS
+from skdreval._validation.data import Matrix
+from skdreval._validation.seeds import run_seed
 
 
 class Pass(NamedTuple):

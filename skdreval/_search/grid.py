@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from sklearn.model_selection import ParameterGrid
 
 from skdreval._adapters.refit import fit_copy
-from skdreval._base.checks import Matrix, listing
-from skdreval._base.optional import import_compiled
-from skdreval._base.parameters import check_count, check_number, check_size, plain_values
-from skdreval._layout.runs import MOST_DIMENSIONS
-from skdreval._space.geometry import get_geometry
-from skdreval._space.spaces import METRICS
+from skdreval._distances.spaces import METRICS
+from skdreval._geometry.geometry import get_geometry
+from skdreval._umap.runs import MOST_DIMENSIONS
+from skdreval._validation.data import Matrix, listing
+from skdreval._validation.optional import import_compiled
+from skdreval._validation.parameters import check_count, check_number, check_size, plain_values
 
 if TYPE_CHECKING:
     from umap import UMAP

@@ -8,13 +8,13 @@ from typing import Any, TypeGuard
 import joblib
 import numpy as np
 
-from skdreval._base.checks import Matrix, dense
-from skdreval._base.optional import import_compiled
-from skdreval._base.parameters import check_fits_memory
+from skdreval._distances.spaces import CheckedData, check_data
 from skdreval._scorers import EmbeddingScorer
 from skdreval._search.grid import SHARED_METRICS, Candidate
 from skdreval._search.scoring import AgainstDistances, Scorers
-from skdreval._space.spaces import CheckedData, check_data
+from skdreval._validation.data import Matrix, dense
+from skdreval._validation.limits import check_fits_memory
+from skdreval._validation.optional import import_compiled
 
 _ADVICE = "Give the scorer a metric of its own, as in EmbeddingScorer('neighbors_kept', metric='euclidean')."
 

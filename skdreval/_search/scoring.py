@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator
 
 from skdreval._adapters.dissect import Dissection
 from skdreval._adapters.steps import geometry_of
-from skdreval._base.checks import count_rows
-from skdreval._base.jobs import stop_if_abandoned
-from skdreval._base.labels import check_classes, encode_labels
+from skdreval._distances.spaces import CheckedData
+from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._scorers import EmbeddingScorer
-from skdreval._space.spaces import CheckedData
+from skdreval._validation.data import count_rows
+from skdreval._validation.labels import check_classes, encode_labels
 from skdreval.metrics._catalog import MEASURES
 
 

@@ -10,12 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from skdreval._adapters.refit import fit_copy
 from skdreval._adapters.steps import geometry_of
-from skdreval._base import checks
-from skdreval._base.jobs import Jobs
-from skdreval._base.parameters import check_count, draw_seed
-from skdreval._base.pickling import VersionedPickle
-from skdreval._layout.runs import check_room_for_runs
+from skdreval._distances.neighbors import Placement
+from skdreval._distances.spaces import CheckedData, as_rows, check_data, check_new_data, data_space
 from skdreval._reducers.conditioning import check_single_precision
+from skdreval._runtime.jobs import Jobs
+from skdreval._runtime.pickling import VersionedPickle
 from skdreval._search.candidates import Layouts, lay_out_all
 from skdreval._search.grid import (
     FAST_DEFAULTS,
@@ -30,8 +29,10 @@ from skdreval._search.reference import under_shared_metric
 from skdreval._search.results import parameter_columns, pareto_optimal, score_columns
 from skdreval._search.scoring import Scorers, Scores, check_can_rank, known_names, make_scorers, score_layouts
 from skdreval._search.unplaced import keep_rows, rows_to_score
-from skdreval._space.neighbors import Placement
-from skdreval._space.spaces import CheckedData, as_rows, check_data, check_new_data, data_space
+from skdreval._umap.runs import check_room_for_runs
+from skdreval._validation import data as checks
+from skdreval._validation.parameters import check_count
+from skdreval._validation.seeds import draw_seed
 
 
 class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._base.checks import listing
+from skdreval._distances.spaces import CheckedData
 from skdreval._search.candidates import Layouts
 from skdreval._search.scoring import AgainstDistances, Scorers
-from skdreval._space.spaces import CheckedData
+from skdreval._validation.data import listing
 
 
 def rows_to_score(layouts: list[Layouts], n_rows: int) -> np.ndarray:

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from skdreval._adapters.steps import geometry_of
-from skdreval._base.jobs import Jobs, Store
-from skdreval._base.parameters import check_count, check_number, run_seed
+from skdreval._distances.space import Metric
 from skdreval._reducers.reducer import Reducer
-from skdreval._space.space import Metric
+from skdreval._runtime.jobs import Jobs
+from skdreval._runtime.store import Store
+from skdreval._validation.parameters import check_count, check_number
+from skdreval._validation.seeds import run_seed
 from skdreval.benchmark import _inputs
 from skdreval.benchmark._result import ComparisonResult
 from skdreval.benchmark._trial import Settings, run_trial

@@ -12,15 +12,15 @@ from sklearn import cluster
 
 from skdreval._adapters.refit import unfitted_copy
 from skdreval._adapters.steps import input_metric, reads_similarities, with_size
-from skdreval._base import checks
-from skdreval._base.labels import check_classes, read_labels
-from skdreval._base.memo import fingerprint
-from skdreval._base.optional import install_line, require
-from skdreval._base.parameters import check_choice, check_count
+from skdreval._distances.space import Metric
+from skdreval._distances.spaces import METRICS, as_rows, check_data, check_metric, data_space
 from skdreval._reducers.methods import METHODS, list_methods, method_name
 from skdreval._reducers.reducer import Reducer, make_reducer
-from skdreval._space.space import Metric
-from skdreval._space.spaces import METRICS, as_rows, check_data, check_metric, data_space
+from skdreval._runtime.memo import fingerprint
+from skdreval._validation import data as checks
+from skdreval._validation.labels import check_classes, read_labels
+from skdreval._validation.optional import install_line, require
+from skdreval._validation.parameters import check_choice, check_count
 from skdreval.metrics._catalog import MEASURES, check_measures
 
 LABEL_FREE_MEASURES = ("saturn", "trustworthiness", "continuity", "spearman")

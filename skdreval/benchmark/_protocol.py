@@ -9,15 +9,16 @@ from sklearn.model_selection import ParameterGrid
 
 from skdreval._adapters.refit import fit_fresh, unfitted_copy
 from skdreval._adapters.steps import geometry_of, input_metric, reads_similarities
-from skdreval._base.checks import Matrix
-from skdreval._base.jobs import Jobs
-from skdreval._base.parameters import check_count, draw_seed, run_seed
+from skdreval._distances.space import Metric
+from skdreval._distances.spaces import METRICS, check_data
 from skdreval._reducers.reducer import make_reducer
+from skdreval._runtime.jobs import Jobs
 from skdreval._search.grid import values_in
 from skdreval._search.scoring import FittedLayout
 from skdreval._search.search import UMAPSearch
-from skdreval._space.space import Metric
-from skdreval._space.spaces import METRICS, check_data
+from skdreval._validation.data import Matrix
+from skdreval._validation.parameters import check_count
+from skdreval._validation.seeds import draw_seed, run_seed
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._evaluate import estimate_all
 from skdreval.metrics._hdbscaness import best_match

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from skdreval._base.checks import listing
-from skdreval._base.parameters import check_choice
-from skdreval._base.pickling import VersionedPickle
+from skdreval._runtime.pickling import VersionedPickle
+from skdreval._validation.data import listing
+from skdreval._validation.parameters import check_choice
 from skdreval.benchmark._inputs import CLUSTER_MEASURES, INTERNAL_MEASURES
 from skdreval.metrics._catalog import MEASURES
 

@@ -9,12 +9,12 @@ from sklearn import get_config
 
 from skdreval._adapters.refit import fit_copy, fit_fresh, library_of
 from skdreval._adapters.steps import geometry_of, steps_of
-from skdreval._base.checks import Matrix, check_embedding
-from skdreval._base.jobs import Store
+from skdreval._distances.space import Metric
 from skdreval._reducers.reducer import Reducer
-from skdreval._space.space import Metric
+from skdreval._runtime.sandbox import Failure, Outcome, sandbox
+from skdreval._runtime.store import Store
+from skdreval._validation.data import Matrix, check_embedding
 from skdreval.benchmark._inputs import CLUSTER_MEASURES, CLUSTERERS, DataSet, Labels, default_measures
-from skdreval.benchmark._sandbox import Failure, Outcome, sandbox
 from skdreval.metrics._catalog import MEASURES
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._evaluate import describe_rough, estimate_all

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from skdreval._base.optional import require
-from skdreval._base.parameters import check_choice
+from skdreval._validation.optional import require
+from skdreval._validation.parameters import check_choice
 from skdreval.metrics import _distance_measures as by_distance
 from skdreval.metrics import _label_measures as by_label
 from skdreval.metrics import _neighbor_measures as by_neighbor

@@ -5,12 +5,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from skdreval._base import checks
-from skdreval._base.labels import check_classes, encode_labels
-from skdreval._base.parameters import check_size, draw_seed
-from skdreval._space.geometry import get_geometry
-from skdreval._space.space import Space
-from skdreval._space.spaces import CheckedData, as_rows, check_data, embedding_space
+from skdreval._distances.space import Space
+from skdreval._distances.spaces import CheckedData, as_rows, check_data, embedding_space
+from skdreval._geometry.geometry import get_geometry
+from skdreval._validation import data as checks
+from skdreval._validation.labels import check_classes, encode_labels
+from skdreval._validation.parameters import check_size
+from skdreval._validation.seeds import draw_seed
 from skdreval.metrics._options import Options
 
 Value = TypeVar("Value")

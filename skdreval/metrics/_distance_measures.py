@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skdreval._base.blocks import map_threads
-from skdreval._space.space import Space, unit_scale
+from skdreval._distances.space import Space, unit_scale
+from skdreval._runtime.threads import map_threads
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._rows import EMBEDDED, ORIGINAL, Block, RowMeasure
 from skdreval.metrics._sampling import Estimate, from_batches

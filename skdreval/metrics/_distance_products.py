@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._base.blocks import even_slices, map_threads, thread_count
+from skdreval._runtime.blocks import even_slices
+from skdreval._runtime.threads import map_threads, thread_count
 from skdreval.metrics._subspaces import orthonormal, probes_beyond
 
 # Gives some rows of a distance matrix in an array of its own. By symmetry they are columns too.

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._base.blocks import map_threads, row_blocks
-from skdreval._space.points import PointSpace
-from skdreval._space.space import Space
+from skdreval._distances.points import PointSpace
+from skdreval._distances.space import Space
+from skdreval._runtime.blocks import row_blocks
+from skdreval._runtime.threads import map_threads
 
 EXTREME_LEVERAGE = 20
 _LANDMARKS = 5

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._base.memo import remember
-from skdreval._base.parameters import check_size
+from skdreval._runtime.memo import remember
+from skdreval._validation.parameters import check_size
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._sampling import Estimate, mean_of, subsamples
 
@@ -34,7 +34,7 @@ def hdbscaness(comparison: Comparison, size: int) -> Estimate:
 
 def _references(comparison: Comparison) -> dict[int, np.ndarray]:
     """Give the data's labels at each size that finds clusters. In a sample, sizes shrink as the clusters do."""
-    from skdreval._clustering.hdbscan import hdbscan_at_sizes
+    from skdreval._density.hdbscan import hdbscan_at_sizes
 
     options = comparison.options
     original = comparison.original
@@ -50,8 +50,8 @@ def _references(comparison: Comparison) -> dict[int, np.ndarray]:
 
 
 def best_match(comparison: Comparison) -> Match:
-    from skdreval._clustering.agreement import adjusted_rand
-    from skdreval._clustering.hdbscan import hdbscan_at_sizes
+    from skdreval._density.agreement import adjusted_rand
+    from skdreval._density.hdbscan import hdbscan_at_sizes
 
     options = comparison.options
     n = comparison.n

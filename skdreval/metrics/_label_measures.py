@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._base.blocks import map_threads
-from skdreval._space.spaces import data_space, embedding_space
+from skdreval._distances.spaces import data_space, embedding_space
+from skdreval._runtime.threads import map_threads
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._distance_measures import spearman
 from skdreval.metrics._rows import EMBEDDED, Block, RowMeasure
@@ -115,7 +115,7 @@ def svm_accuracy(comparison: Comparison) -> float:
 
 
 def _clusters(comparison: Comparison) -> np.ndarray:
-    from skdreval._clustering.clusterers import check_clusterer, cluster_points
+    from skdreval._density.clusterers import check_clusterer, cluster_points
 
     space: Any = comparison.embedded
     clusterer = comparison.options.clusterer

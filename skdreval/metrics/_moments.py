@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._base.jit import inlined, kernel
-from skdreval._base.lanes import DOUBLES_PER_VECTOR, constant, load, store
+from skdreval._simd.jit import inlined, kernel
+from skdreval._simd.lanes import DOUBLES_PER_VECTOR, constant, load, store
 
 _ONE = constant(1)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._base.jit import inlined, kernel
-from skdreval._space.selection import Smallest
+from skdreval._distances.selection import Smallest
+from skdreval._simd.jit import inlined, kernel
 
 _MOST_COUNTED_RANKS = 80  # Beyond this, sorting is faster.
 _CACHED_COLUMNS = 4096

@@ -6,10 +6,11 @@ from typing import Any, Literal, TypedDict
 
 import numpy as np
 
-from skdreval._base.parameters import check_choice, check_count, draw_seed
-from skdreval._space.geometry import get_geometry
-from skdreval._space.space import Metric
-from skdreval._space.spaces import check_metric
+from skdreval._distances.space import Metric
+from skdreval._distances.spaces import check_metric
+from skdreval._geometry.geometry import get_geometry
+from skdreval._validation.parameters import check_choice, check_count
+from skdreval._validation.seeds import draw_seed
 
 PAPER_SIZES = (2, 5, 10, 15, 20, 30, 40, 50)
 FEWEST_SAMPLED = 100

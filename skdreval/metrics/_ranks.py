@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._base.jit import inlined, kernel
+from skdreval._simd.jit import inlined, kernel
 
 # Where a row stands as k grows: not yet among the k nearest, tied with the k-th, or surely among them.
 _BEYOND = 0

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from skdreval._base.blocks import map_threads, row_blocks
-from skdreval._space.space import Space
+from skdreval._distances.space import Space
+from skdreval._runtime.blocks import row_blocks
+from skdreval._runtime.threads import map_threads
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._sampling import Estimate, jackknife, weighted_jackknife
 

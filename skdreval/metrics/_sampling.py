@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skdreval._base.blocks import map_threads
-from skdreval._base.pickling import release_of, with_version
+from skdreval._runtime.pickling import release_of, with_version
+from skdreval._runtime.threads import map_threads
 from skdreval.metrics._comparison import Comparison
 
 _MOST_BATCH_ROWS, _FEWEST_BATCHES = 1000, 10

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from skdreval._base.blocks import one_blas_thread
-from skdreval._base.checks import dense
-from skdreval._base.memo import remember
-from skdreval._space.incomplete import IncompleteSpace
-from skdreval._space.points import PointSpace
-from skdreval._space.space import EUCLIDEAN_METRICS, Space, unit_scale
+from skdreval._distances.incomplete import IncompleteSpace
+from skdreval._distances.points import PointSpace
+from skdreval._distances.space import EUCLIDEAN_METRICS, Space, unit_scale
+from skdreval._runtime.memo import remember
+from skdreval._runtime.threads import one_blas_thread
+from skdreval._validation.data import dense
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._distance_measures import correlation
 from skdreval.metrics._distance_products import Products, Tiles, Whole, thin_products

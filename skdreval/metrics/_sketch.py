@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._base.blocks import even_slices, map_threads, row_blocks, thread_count
+from skdreval._runtime.blocks import even_slices, row_blocks
+from skdreval._runtime.threads import map_threads, thread_count
 from skdreval.metrics._distance_products import TILE_ROWS, Products, Tiles, centred, reciprocal
 from skdreval.metrics._subspaces import away, inverse_root, orthonormal, probes_beyond
 

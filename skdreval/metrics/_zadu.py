@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from scipy import sparse
 
-from skdreval._base.optional import require
-from skdreval._space.incomplete import IncompleteSpace
-from skdreval._space.space import EUCLIDEAN_METRICS
+from skdreval._distances.incomplete import IncompleteSpace
+from skdreval._distances.space import EUCLIDEAN_METRICS
+from skdreval._validation.optional import require
 from skdreval.metrics._comparison import Comparison
 
 # Our name, which is the key of ZADU's result: its module, the best value, and whether it needs labels.

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from skdreval._adapters.steps import steps_of
-from skdreval._base.checks import is_pandas
-from skdreval._base.optional import require
-from skdreval._base.pickling import VersionedPickle
+from skdreval._runtime.pickling import VersionedPickle
+from skdreval._validation.data import is_pandas
+from skdreval._validation.optional import require
 
 # Okabe and Ito's colours and three of Paul Tol's, which stay apart under the common colour blindnesses.
 COLORS = (

@@ -6,7 +6,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from skdreval._base.labels import read_labels
+from skdreval._validation.labels import read_labels
 
 
 class Classes(NamedTuple):

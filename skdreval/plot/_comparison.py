@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skdreval._base.parameters import check_choice
+from skdreval._validation.parameters import check_choice
 from skdreval.benchmark import ComparisonResult
 from skdreval.metrics._catalog import MEASURES
 from skdreval.plot._base import COLORS, GREY, Display, heat_map, open_frame, plain_log_axis, side_legend, style_of

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skdreval._base.optional import require
-from skdreval._base.parameters import check_count
+from skdreval._validation.optional import require
+from skdreval._validation.parameters import check_count
 from skdreval.plot._base import (
     COLORS,
     GREY,

@@ -6,9 +6,9 @@ import numpy as np
 
 from skdreval._adapters.dissect import dissect_stages, embedding_stages, final_geometry
 from skdreval._adapters.steps import geometry_of
-from skdreval._base.checks import as_numbers, dense
-from skdreval._base.parameters import check_choice
-from skdreval._space.geometry import get_geometry
+from skdreval._geometry.geometry import get_geometry
+from skdreval._validation.data import as_numbers, dense
+from skdreval._validation.parameters import check_choice
 from skdreval.metrics import row_scores
 from skdreval.plot._base import Display, check_paired, last_step, side_legend
 from skdreval.plot._scatter import Coloring, color_bar, draw_embedding

@@ -8,8 +8,8 @@ import numpy as np
 from skdreval._adapters.dissect import embed_afresh
 from skdreval._adapters.refit import unfitted_copy
 from skdreval._adapters.steps import geometry_named
-from skdreval._base.checks import listing
-from skdreval._space.geometry import get_geometry
+from skdreval._geometry.geometry import get_geometry
+from skdreval._validation.data import listing
 from skdreval.benchmark import ComparisonResult
 from skdreval.plot._base import Display, check_paired, legend_options
 from skdreval.plot._scatter import Coloring, color_bar, draw_embedding

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._space.geometry import GEOMETRIES
+from skdreval._geometry.geometry import GEOMETRIES
 
 _TURN = np.linspace(-np.pi, np.pi, 181)
 _CIRCLE = np.column_stack([np.cos(_TURN), np.sin(_TURN)])

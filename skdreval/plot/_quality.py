@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skdreval._adapters.dissect import dissect
-from skdreval._base.parameters import check_count
+from skdreval._validation.parameters import check_count
 from skdreval.metrics import neighbor_curves
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._options import Options

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from skdreval._base.optional import require
+from skdreval._validation.optional import require
 from skdreval.plot._base import COLORS, GREY, LINE_GREY, MARKERS, style_of
 from skdreval.plot._classes import as_column, read_classes
 from skdreval.plot._projections import Picture, globe, poincare_disc, world_map

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from skdreval._adapters.steps import steps_of
-from skdreval._base.optional import require
-from skdreval._base.parameters import check_choice
 from skdreval._search.results import tied_with_best
+from skdreval._validation.optional import require
+from skdreval._validation.parameters import check_choice
 from skdreval.plot._base import COLORS, Display, heat_map
 
 

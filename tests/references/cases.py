@@ -14,14 +14,14 @@ from sklearn.preprocessing import scale
 from umap import UMAP
 
 from skdreval import UMAPSearch
-from skdreval._clustering.agreement import adjusted_rand
-from skdreval._clustering.clusterers import cluster_points
-from skdreval._layout import runs
-from skdreval._layout.graph import fuzzy_graph
-from skdreval._layout.start import spectral_start
-from skdreval._space.geometry import GEOMETRIES
-from skdreval._space.neighbors import nearest_rows
-from skdreval._space.spaces import data_space, embedding_space
+from skdreval._density.agreement import adjusted_rand
+from skdreval._density.clusterers import cluster_points
+from skdreval._distances.neighbors import nearest_rows
+from skdreval._distances.spaces import data_space, embedding_space
+from skdreval._geometry.geometry import GEOMETRIES
+from skdreval._umap import runs
+from skdreval._umap.graph import fuzzy_graph
+from skdreval._umap.start import spectral_start
 from skdreval.metrics import evaluate, saturn_score
 from tests import datasets
 from tests.references.orientation import orientation_of, turned

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import skdreval
-from skdreval._base import pickling
+from skdreval._runtime import pickling
 from tests.manual import run_page
 from tests.releases.answers import answers
 

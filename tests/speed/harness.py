@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 from sklearn.datasets import make_blobs
 
-from skdreval._base.memo import forget
+from skdreval._runtime.memo import forget
 
 warnings.simplefilter("ignore")
 

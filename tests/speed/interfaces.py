@@ -19,7 +19,7 @@ from umap import UMAP
 from zadu import ZADU
 
 from skdreval import ConsensusUMAPClusterer, EmbeddingScorer, SaturnScorer, UMAPSearch
-from skdreval._base.checks import dense
+from skdreval._validation.data import dense
 from skdreval.metrics import evaluate
 from tests.speed.harness import clustered, report, seconds
 

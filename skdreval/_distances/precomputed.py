@@ -1,0 +1,171 @@
+"""Checks of a user's distance matrix. They read it in pieces, so that none needs a second matrix."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skdreval._runtime.blocks import row_blocks
+from skdreval._validation.data import Matrix, is_finite
+
+_TILE = 256
+_ROUNDING = 1e-3  # The root of a float32 rounding error is about a third of this.
+_UNSEEN = 1e-13  # Keys are rounded far more coarsely.
+_SAMPLED_ROWS = 64
+_MOST_FALSE_ZEROS = 0.25
+
+
+def square_form(X: Any, name: str = "X") -> Any:
+    """Give the matrix for a vector from `pdist`, and anything else as it is."""
+    if sparse.issparse(X) or np.ndim(X) != 1:
+        return X
+    from scipy.spatial.distance import squareform
+
+    n = (1 + math.isqrt(1 + 8 * len(X))) // 2
+    if n * (n - 1) // 2 != len(X):
+        raise ValueError(
+            f"metric='precomputed' needs a square matrix or a vector from pdist, but {name} has {len(X)} "
+            "values, which is not the number of pairs of any number of rows."
+        )
+    return squareform(np.asarray(X), checks=False)
+
+
+def check_form(X: Matrix) -> None:
+    """Make the checks that need no pass over a good matrix."""
+    _check_dense(X)
+    if X.shape[0] != X.shape[1]:
+        raise ValueError(
+            f"metric='precomputed' needs a square matrix, not {X.shape[0]} x {X.shape[1]}. A held-out fold has "
+            "distances to the training rows only; use cv=WholeDataSplit()."
+        )
+    largest = X.diagonal().max()
+    if largest > 0 and largest > _ROUNDING * X.max():
+        raise _similarities()
+
+
+def clean_distances(X: Matrix, name: str) -> np.ndarray:
+    """Give a symmetric matrix with no negative value and 0 on the diagonal: `X` itself, if it is one."""
+    check_form(X)
+    typical = _typical_distance(X)
+    if not X.diagonal().any() and all(_is_clean(X, tile, typical) for tile in _upper_tiles(len(X))):
+        _check_no_graph(X, name)
+        return X
+    _check_values(X, name)
+    symmetric = all(_is_symmetric(X, tile, _ROUNDING, typical) for tile in _upper_tiles(len(X)))
+    if not symmetric:
+        _check_both_triangles(X, name)
+    _check_no_graph(X, name)
+    if not symmetric:
+        raise ValueError(
+            f"metric='precomputed' needs a symmetric matrix, but {name}[i, j] and {name}[j, i] differ by more "
+            "than rounding. Choose one distance for each pair, for example (D + D.T) / 2."
+        )
+    clean = np.empty(X.shape, X.dtype)
+    for rows, columns in _upper_tiles(len(X)):
+        tile = np.maximum(X[rows, columns] / 2 + X[columns, rows].T / 2, 0)
+        clean[rows, columns] = tile
+        clean[columns, rows] = tile.T
+    np.fill_diagonal(clean, 0)
+    return clean
+
+
+def clean_new_distances(X: Matrix, name: str) -> np.ndarray:
+    """Check the distances from new rows to the training rows."""
+    _check_dense(X)
+    if _check_values(X, name):
+        return np.maximum(X, 0)
+    return X
+
+
+def _check_dense(X: Matrix) -> None:
+    if sparse.issparse(X):
+        raise ValueError(
+            "metric='precomputed' needs a dense matrix of all distances: a sparse one leaves distances unknown."
+        )
+
+
+def _similarities() -> ValueError:
+    return ValueError(
+        "metric='precomputed' needs distances, not similarities: no negative values, and 0 on the diagonal."
+    )
+
+
+def _check_values(X: np.ndarray, name: str) -> bool:
+    """Say whether rounding has left negative values."""
+    smallest = X.min()
+    if np.isnan(smallest):
+        raise ValueError(
+            f"{name} has missing (NaN) distances, but metric='precomputed' needs one for every pair, in both "
+            "triangles. Compute them, or remove the rows that lack them and their columns."
+        )
+    if not is_finite(X):
+        raise ValueError(
+            f"{name} has infinite distances. Give unconnected pairs a finite distance beyond all others, for "
+            "example np.where(np.isinf(D), 2 * D[np.isfinite(D)].max(), D)."
+        )
+    if smallest < 0 and smallest < -_ROUNDING * X.max():
+        raise _similarities()
+    return bool(smallest < 0)
+
+
+def _sampled_rows(n: int) -> np.ndarray:
+    return np.linspace(0, n - 1, min(n, _SAMPLED_ROWS)).astype(np.intp)
+
+
+def _typical_distance(X: np.ndarray) -> float:
+    """A median, since beside the largest distance one far row would make any fault look like rounding."""
+    rows = _sampled_rows(len(X))
+    sample = X[np.ix_(rows, rows)]
+    positive = sample[(sample > 0) & (sample < np.inf)]
+    return float(np.median(positive)) if len(positive) else 0.0
+
+
+def _upper_tiles(n: int) -> Iterator[tuple[slice, slice]]:
+    for top in range(0, n, _TILE):
+        for left in range(top, n, _TILE):
+            yield slice(top, top + _TILE), slice(left, left + _TILE)
+
+
+def _is_clean(X: np.ndarray, tile: tuple[slice, slice], typical: float) -> bool:
+    """Settle all about a tile and its mirror image while they are in the cache. Most matrices need no more."""
+    return _is_symmetric(X, tile, _UNSEEN, typical) and X[tile].min() >= 0 and X.T[tile].min() >= 0
+
+
+def _is_symmetric(X: np.ndarray, tile: tuple[slice, slice], tolerance: float, typical: float) -> bool:
+    """Never true with a missing or infinite value."""
+    with np.errstate(invalid="ignore"):
+        gaps = X[tile] - X.T[tile]
+    largest = np.abs(gaps, out=gaps).max()
+    if not np.isfinite(largest):
+        return False
+    return largest <= tolerance * typical or bool((gaps <= tolerance * (typical + np.abs(X[tile]))).all())
+
+
+def _check_both_triangles(X: np.ndarray, name: str) -> None:
+    for filled, matrix in (("upper", X), ("lower", X.T)):
+        if not any(matrix[i, :i].any() for i in range(len(X))):
+            raise ValueError(
+                f"{name} holds distances in its {filled} triangle only, but metric='precomputed' needs both. "
+                "Pass D + D.T."
+            )
+
+
+def _check_no_graph(X: np.ndarray, name: str) -> None:
+    """Refuse a matrix in which the usual row is at 0 from many rows that are not its copies."""
+    n = len(X)
+    rows = _sampled_rows(n)
+    zeros = np.array([X[row] == 0 for row in rows])
+    if np.median(zeros.sum(axis=1)) - 1 <= _MOST_FALSE_ZEROS * n:
+        return
+    # Copies have the same distances, and so the same weighted sum of them.
+    weights = np.random.default_rng(0).normal(size=n)
+    sums = np.concatenate([X[block] @ weights for block in row_blocks(np.arange(n), n)])
+    differ = np.abs(sums[rows, None] - sums) > _ROUNDING * np.abs(sums).max()
+    if np.median((zeros & differ).sum(axis=1)) > _MOST_FALSE_ZEROS * n:
+        raise ValueError(
+            f"{name} looks like a neighbour graph made dense: most rows are at distance 0 from many rows that "
+            "are not their copies. metric='precomputed' needs the distance of every pair, as from "
+            "sklearn.metrics.pairwise_distances; or pass the data itself, with its metric."
+        )

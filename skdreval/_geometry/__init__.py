@@ -1,0 +1,1 @@
+"""The three spaces that an embedding can live in."""

@@ -1,0 +1,70 @@
+"""Probabilistic sparse matrix factorisation (Dueck, Morris and Frey, 2005)."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import entr, softmax
+
+from skdreval._reducers.factorizations.base import TINY, Factorization, Steps
+from skdreval._validation.parameters import check_count
+
+
+class PSMF(Factorization):
+    """Each row is a positive mix of at most `max_factors` of the factors, plus noise of its own level.
+
+    A row has slots, each of which picks a factor and a weight, and uses its first r slots. Mean-field
+    inference updates, in turn, the slots, r, the noise and the Gaussian factors, which may be negative.
+    W is each row's most probable choice, so most of it is 0.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        max_factors: int = 3,
+        max_iter: int = 1000,
+        tol: float = 1e-5,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components, self.max_iter, self.tol, self.random_state = n_components, max_iter, tol, random_state
+        self.max_factors = max_factors
+
+    def _start(self, X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Take rows that lie far apart as factors. Nearly equal ones would leave most factors unpicked."""
+        from sklearn.cluster import kmeans_plusplus
+
+        directions = X / np.sqrt(np.square(X).mean(axis=1, keepdims=True) + TINY)
+        return np.zeros((len(X), k)), kmeans_plusplus(directions, k, random_state=int(rng.integers(2**31)))[0]
+
+    def _steps(self, X: np.ndarray, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Steps:
+        (n, d), k = X.shape, len(H)
+        slots, rows = np.arange(min(check_count(self.max_factors, "max_factors"), k)), np.arange(n)
+        picks, weights, means = np.zeros((3, len(slots), n, k))  # means = picks * weights
+        in_use = np.ones((len(slots), n))  # The probability that r exceeds each slot's number.
+        squares, noise, uncertainty = np.square(X).sum(axis=1), X.var(axis=1) + TINY, np.zeros(k)
+        while True:
+            cross, gram = X @ H.T, H @ H.T + d * np.diag(uncertainty + TINY)
+            for slot in slots:
+                together = in_use[np.maximum(slots, slot)] / in_use[slot] * (slots != slot)[:, None]
+                unexplained = cross - np.einsum("sn,snk->nk", together, means) @ gram
+                weights[slot] = unexplained.clip(0) / gram.diagonal()
+                picks[slot] = softmax(weights[slot] * unexplained / (2 * noise[:, None]), axis=1)
+                means[slot] = picks[slot] * weights[slot]
+
+            earlier = np.cumsum(means, axis=0) - means
+            gains = (means * (2 * (earlier @ gram - cross) + weights * gram.diagonal())).sum(axis=2)
+            errors = squares + np.cumsum(gains, axis=0)  # Expected, for each r.
+            surprise = np.cumsum(np.log(k) - entr(picks).sum(axis=2), axis=0)
+            counts = softmax(-errors / (2 * noise) - surprise, axis=0)
+            in_use = np.cumsum(counts[::-1], axis=0)[::-1] + 1e-100
+            noise = np.maximum((counts * errors).sum(axis=0) / d, 1e-6 * squares.mean() / d + TINY)
+
+            trusted = means * (in_use / noise)[:, :, None]
+            pairs = trusted.reshape(-1, k).T @ earlier.reshape(-1, k)
+            precision = pairs + pairs.T + np.diag((trusted * weights).sum(axis=(0, 1)) + 1)
+            H, uncertainty = np.linalg.solve(precision, trusted.sum(axis=0).T @ X), 1 / precision.diagonal()
+
+            W = np.zeros((n, k))
+            for slot, chosen in zip(slots, picks.argmax(axis=2), strict=True):
+                W[rows, chosen] += weights[slot, rows, chosen] * (slot <= counts.argmax(axis=0))
+            yield W, H, float(np.exp(np.log(noise).mean()))

@@ -1,0 +1,33 @@
+"""Cutting work into blocks of rows, and spreading the blocks over threads."""
+
+import os
+import sys
+
+import numpy as np
+
+_CACHE_BYTES = 2**21
+_DEFAULT_WORKING_MEGABYTES = 1024
+_FEWEST_ROWS = 16  # With fewer, reading the data costs more than the arithmetic.
+_BLOCKS_ALIVE = 8  # Two spaces and their temporaries.
+
+# glibc hands free memory back to the system once it exceeds twice the largest array yet freed (of up to 32 MB).
+# Each block would then be paged in anew, which takes longer than filling it. This array is never touched.
+np.empty(31 * 2**20, np.uint8)
+
+
+def working_bytes() -> int:
+    """Give scikit-learn's `working_memory`, without the second that it takes to import it."""
+    if sklearn := sys.modules.get("sklearn"):
+        return int(sklearn.get_config()["working_memory"] * 2**20)
+    return int(os.environ.get("SKLEARN_WORKING_MEMORY", _DEFAULT_WORKING_MEGABYTES)) * 2**20
+
+
+def row_blocks(rows: np.ndarray, n_columns: int, *, fewest: int = _FEWEST_ROWS) -> list[np.ndarray]:
+    """Cut `rows` so that a block of float64 distances fits the cache, and always `working_memory`."""
+    row_bytes = 8 * n_columns
+    size = max(1, min(max(fewest, _CACHE_BYTES // row_bytes), working_bytes() // (_BLOCKS_ALIVE * row_bytes)))
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def even_slices(n: int, count: int) -> list[slice]:
+    return [slice(i * n // count, (i + 1) * n // count) for i in range(count)]

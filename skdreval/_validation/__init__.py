@@ -1,0 +1,1 @@
+"""Checks of users' data and parameters, optional imports, and the limits."""

@@ -1,0 +1,13 @@
+"""The sizes past which work is refused."""
+
+from skdreval._validation.allowance import allowed_bytes
+
+
+def check_fits_memory(n_bytes: float, what: str, advice: str) -> None:
+    """Refuse work that would fill the machine long after it began."""
+    allowed = allowed_bytes()
+    if n_bytes > allowed:
+        raise ValueError(
+            f"{what} would take {n_bytes / 1e9:,.1f} GB; the limit is this machine's allowance for the process, "
+            f"{allowed / 1e9:,.1f} GB. {advice}"
+        )
