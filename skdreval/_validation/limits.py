@@ -1,6 +1,9 @@
-"""The sizes past which work is refused."""
+"""The sizes past which work is refused. The limits of the measures are in their catalogue."""
 
 from skdreval._validation.allowance import allowed_bytes
+
+MOST_ROWS_WITH_MATRIX = 20_000  # For whatever holds a value for each pair of rows.
+MOST_DIMENSIONS = 200  # Of our own runs. Their loop is unrolled over them, and compiling it takes ever longer.
 
 
 def check_fits_memory(n_bytes: float, what: str, advice: str) -> None:
