@@ -1,1 +1,1 @@
-"""Many UMAP runs at once."""
+"""Many UMAP runs at once. `graph` makes the neighbour graph, and `runs.UMAPRuns` lays it out."""

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skdreval._geometry.gradients import SURFACES, lift, measure
+from skdreval._geometry import Geometry
+from skdreval._geometry.gradients import lift, measure
 from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._simd.approximations import at_least, power_offset, times_power
 from skdreval._simd.jit import inlined, kernel
@@ -57,7 +58,7 @@ def optimize(
     graph: sparse.csr_array,
     starts: np.ndarray,
     curves: np.ndarray,
-    geometry: str,
+    geometry: Geometry,
     n_epochs: int,
     rng: np.random.Generator,
 ) -> np.ndarray:
@@ -70,7 +71,7 @@ def optimize(
     a, b = curves[run_of_lane].T
     curve = np.array([b, power_offset(a, b)], np.float32)
 
-    shape = make_shape(dimensions, 3 if geometry == "haversine" else dimensions, vectors)
+    shape = make_shape(dimensions, geometry.lifted_dimensions(dimensions), vectors)
     schedule, pool = make_schedule(graph), make_pool(graph, shape, rng)
     random_state = rng.integers(2**63, size=1, dtype=np.uint64)
     steps = step_sizes(n_epochs)
@@ -78,7 +79,7 @@ def optimize(
     for first in range(0, n_epochs, stride):
         stop_if_abandoned()
         some = steps[first : first + stride]
-        _run_epochs(SURFACES[geometry], shape, positions, curve, schedule, pool, random_state, first, some)
+        _run_epochs(geometry.surface, shape, positions, curve, schedule, pool, random_state, first, some)
     return np.ascontiguousarray(positions[:, :, :n_runs].transpose(2, 0, 1))
 
 

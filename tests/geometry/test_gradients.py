@@ -4,7 +4,8 @@ import numba
 import numpy as np
 import pytest
 
-from skdreval._geometry.gradients import SURFACES, lift, measure
+from skdreval._geometry import GEOMETRIES
+from skdreval._geometry.gradients import lift, measure
 from skdreval._simd.lanes import constant, load, store
 from skdreval._umap.pool import LANES_PER_VECTOR
 
@@ -55,7 +56,8 @@ def kernel_values(geometry, x, y):
     """Give the squared distances, and half their gradients at x."""
     squares = in_lanes(np.zeros((len(x), 1)))
     slopes = in_lanes(np.zeros_like(x))
-    measure_vectors(SURFACES[geometry], constant(x.shape[1]), in_lanes(x), in_lanes(y), squares, slopes)
+    surface = GEOMETRIES[geometry].surface
+    measure_vectors(surface, constant(x.shape[1]), in_lanes(x), in_lanes(y), squares, slopes)
     return squares.ravel(), slopes.mT.reshape(x.shape)
 
 
@@ -101,7 +103,7 @@ def test_the_hyperboloid(dimensions, extent, gap):
     assert_matches("hyperboloid", *pairs(dimensions, extent, gap), relative=1.5e-3)
 
 
-@pytest.mark.parametrize("geometry", SURFACES)
+@pytest.mark.parametrize("geometry", GEOMETRIES)
 def test_points_that_coincide_have_no_slope_and_a_distance_to_divide_by(geometry):
     x = pairs(2, 10, 0)[0]
     squares, slopes = kernel_values(geometry, x, x)

@@ -18,7 +18,7 @@ from skdreval._density.agreement import adjusted_rand
 from skdreval._density.clusterers import cluster_points
 from skdreval._distances.neighbors import nearest_rows
 from skdreval._distances.spaces import data_space, embedding_space
-from skdreval._geometry.geometry import GEOMETRIES
+from skdreval._geometry import GEOMETRIES
 from skdreval._umap import runs
 from skdreval._umap.graph import fuzzy_graph
 from skdreval._umap.start import spectral_start
@@ -44,16 +44,24 @@ class LayoutCase(NamedTuple):
     def data(self):
         return datasets.load(self.table)[0][self.rows]
 
-    def plan(self, orientation=None):
+    def our_runs(self, orientation=None):
         space = data_space(self.data(), "euclidean")
-        plan = runs.make_plan(space, fuzzy_graph(nearest_rows(space, 15)), 2, 64, 0)
-        if orientation is None:
-            return plan
-        return plan._replace(start=turned(plan.start, orientation))
+        ours = runs.UMAPRuns(
+            fuzzy_graph(nearest_rows(space, 15)),
+            space,
+            n_runs=64 * self.sets_of_seeds,
+            geometry=GEOMETRIES[self.geometry],
+            min_dist=0,
+            n_starts=64,
+            seed=0,
+        )
+        if orientation is not None:
+            ours.start = turned(ours.start, orientation)
+        return ours
 
     def fit(self, orientation=None, n_seeds=None):
         # umap-learn gets our starts, which test_layout.py holds equal to its own but for the signs.
-        start = self.plan(orientation).start
+        start = self.our_runs(orientation).start
         starts = start.draw(np.arange(n_seeds or N_SEEDS * self.sets_of_seeds), np.random.default_rng(0))
         layouts = [
             fit_umap_learn(self.data(), seed, init=points, min_dist=0, output_metric=self.geometry)

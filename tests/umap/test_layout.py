@@ -9,16 +9,21 @@ from umap.umap_ import find_ab_params
 
 from skdreval._distances.neighbors import nearest_rows
 from skdreval._distances.spaces import data_space
+from skdreval._geometry import GEOMETRIES
 from skdreval._umap import optimizer
 from skdreval._umap.graph import approximate_neighbors, curve_parameters, fuzzy_graph
 from skdreval._umap.pool import make_pool, make_shape
-from skdreval._umap.runs import make_plan
+from skdreval._umap.runs import UMAPRuns
 from skdreval._umap.start import _arrange
 from tests import datasets
 
 
 def graph_of(X, k, metric="euclidean"):
     return fuzzy_graph(nearest_rows(data_space(X, metric), k))
+
+
+def runs_of(X, k, metric="euclidean", **settings):
+    return UMAPRuns(graph_of(X, k, metric), data_space(X, metric), seed=0, **settings)
 
 
 @pytest.mark.parametrize(("k", "metric"), [(2, "euclidean"), (15, "euclidean"), (30, "cosine"), (10, "manhattan")])
@@ -39,14 +44,13 @@ def test_the_curve_is_umap_learns(min_dist, spread):
 @pytest.mark.parametrize("centers", [1, 3])
 def test_the_start_is_umap_learns(centers):
     X = make_blobs(400, 5, centers=centers, random_state=0)[0] * [3, 2, 1, 1, 1]
-    space = data_space(X, "euclidean")
-    plan = make_plan(space, graph_of(X, 15), 2, 2, 0)
-    expected = spectral.spectral_layout(X, sparse.coo_matrix(plan.graph), 2, np.random.RandomState(0))
+    runs = runs_of(X, 15, n_runs=2)
+    expected = spectral.spectral_layout(X, sparse.coo_matrix(runs.graph), 2, np.random.RandomState(0))
     expected = 10 * (expected - expected.min(axis=0)) / np.ptp(expected, axis=0)
-    first, second = plan.start.draw(np.arange(2), np.random.default_rng(0))
+    first, second = runs.start.draw(np.arange(2), np.random.default_rng(0))
     # The signs of eigenvectors are an accident of rounding, in umap-learn too.
     for part in range(centers):
-        ours, theirs = first[plan.start.part_of == part], expected[plan.start.part_of == part]
+        ours, theirs = first[runs.start.part_of == part], expected[runs.start.part_of == part]
         assert np.abs(np.corrcoef(ours.T, theirs.T).diagonal(2)).min() > 0.9999
     gaps = np.linalg.norm(first[:, None] - first, axis=2), np.linalg.norm(expected[:, None] - expected, axis=2)
     assert np.corrcoef(gaps[0].ravel(), gaps[1].ravel())[0, 1] > 0.9
@@ -113,7 +117,7 @@ def test_the_kernel_follows_its_twin(geometry, dimensions, n):
     n_runs, n_epochs = 20, 2 if geometry == "haversine" else 4
     starts = rng.uniform(0, 10 * n ** (1 / dimensions), (n_runs, n, dimensions)).astype(np.float32)
     curves = np.array([curve_parameters(min_dist, 1) for min_dist in np.linspace(0, 0.9, n_runs)])
-    found = optimizer.optimize(graph, starts, curves, geometry, n_epochs, np.random.default_rng(1))
+    found = optimizer.optimize(graph, starts, curves, GEOMETRIES[geometry], n_epochs, np.random.default_rng(1))
     lanes = range(n_runs) if n < 100 else (0, 19)
     expected = np.array([twin(graph, starts[i], curves[i], geometry, n_epochs, i) for i in lanes])
     errors, moves = np.abs(found[list(lanes)] - expected), np.abs(expected - starts[list(lanes)])
@@ -137,7 +141,7 @@ def test_with_short_steps_nearly_every_point_follows_its_twin(geometry, n, monke
     graph.eliminate_zeros()
     starts = rng.uniform(-4, 4, (20, n, 2)).astype(np.float32)
     curves = np.array([curve_parameters(min_dist, 1) for min_dist in np.linspace(0, 0.9, 20)])
-    found = optimizer.optimize(graph, starts, curves, geometry, n_epochs, np.random.default_rng(1))
+    found = optimizer.optimize(graph, starts, curves, GEOMETRIES[geometry], n_epochs, np.random.default_rng(1))
     lanes = list(range(20)) if n < 100 else [19]
     expected = np.array([twin(graph, starts[i], curves[i], geometry, n_epochs, i, first_step) for i in lanes])
     errors = np.abs(found[lanes] - expected)
@@ -148,9 +152,9 @@ def test_with_short_steps_nearly_every_point_follows_its_twin(geometry, n, monke
 
 def test_hundreds_of_barely_linked_parts():
     X = datasets.table("sepsis").to_numpy(float)
-    plan = make_plan(data_space(X, "euclidean"), graph_of(X, 2), 2, 2, 0)
-    assert plan.start.part_of.max() > 200
-    assert np.isfinite(plan.start.draw(np.arange(2), np.random.default_rng(0))).all()
+    runs = runs_of(X, 2, n_runs=2)
+    assert runs.start.part_of.max() > 200
+    assert np.isfinite(runs.start.draw(np.arange(2), np.random.default_rng(0))).all()
 
 
 def test_many_parts_are_arranged_as_by_umap_learn_and_repeatably():
@@ -168,7 +172,7 @@ def test_many_parts_with_missing_values_are_arranged_as_without():
     X = np.repeat(rng.normal(size=(6, 12)) / 3, 20, axis=0) + rng.normal(0, 0.001, (120, 12))
     holed = X.copy()
     holed[::20, 0] = np.nan
-    whole = make_plan(data_space(X, "euclidean"), graph_of(X, 10), 2, 1, 0).start
-    found = make_plan(data_space(holed, "nan_euclidean"), graph_of(holed, 10, "nan_euclidean"), 2, 1, 0).start
+    whole = runs_of(X, 10, n_runs=1).start
+    found = runs_of(holed, 10, "nan_euclidean", n_runs=1).start
     assert found.centres.shape == (1, 6, 2)
     np.testing.assert_allclose(found.centres, whole.centres, atol=0.05)
