@@ -15,9 +15,8 @@ from skdreval._umap.graph import curve_parameters
 from skdreval._umap.optimizer import optimize
 from skdreval._umap.pool import LANES_PER_VECTOR
 from skdreval._umap.start import spectral_start
+from skdreval._validation.limits import MOST_DIMENSIONS as MOST_DIMENSIONS
 from skdreval._validation.limits import check_fits_memory
-
-MOST_DIMENSIONS = 200  # The loop is unrolled over them, and compiling it takes ever longer.
 
 
 class UMAPRuns:
