@@ -94,7 +94,7 @@ print(Store({str(tmp_path)!r}).name(method))
 def test_another_version_of_ours_recomputes(tmp_path, monkeypatch):
     store = Store(tmp_path)
     assert [store.get("key", int, 1), store.get("key", int, 2)] == [1, 1]
-    monkeypatch.setattr(store, "__version__", "99.0.0")
+    monkeypatch.setattr("skdreval._runtime.store.__version__", "99.0.0")
     assert store.get("key", int, 3) == 3
 
 
