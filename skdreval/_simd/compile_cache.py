@@ -9,9 +9,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler import CompileResult
+from numba.core.typing import Signature
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -32,13 +33,13 @@ def sources_stamp() -> str | None:
 class PackageCache(FunctionCache):
     """numba's cache, in its usual folder, with the stamp in place of the one file's."""
 
-    def __init__(self, function: Callable[..., Any], stamp: str) -> None:
+    def __init__(self, function: Callable[..., object], stamp: str) -> None:
         super().__init__(function)
         self.stamp = stamp
         # With the stamp in each name, a process that still runs older sources overwrites none of these files.
         self._cache_file = IndexDataCacheFile(self.cache_path, f"{self._impl.filename_base}.{stamp}", stamp)
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
+    def save_overload(self, signature: Signature, compiled: CompileResult) -> None:
         super().save_overload(signature, compiled)
         # numba gives each source folder a cache folder of its own, so all of these are ours.
         for path in Path(self.cache_path).glob("*.nb[ic]"):

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 import numba
 
 from skdreval._simd.compile_cache import PackageCache, sources_stamp
 
+Compiled: TypeAlias = Callable[..., Any]  # Its hints need not hold, since numba infers the types anew.
 
-def kernel(function: Callable[..., Any]) -> Any:
+
+def kernel(function: Callable[..., object]) -> Compiled:
     """Compile on first use, cached on disk, free of the GIL.
 
     Kernels are serial and are spread over Python threads. numba's own thread pools abort
@@ -24,6 +26,6 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
-def inlined(function: Callable[..., Any]) -> Any:
+def inlined(function: Callable[..., object]) -> Compiled:
     """Compile a small helper into each kernel that calls it."""
     return numba.njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True)(function)

@@ -11,21 +11,41 @@ number: see `constant`. Nothing here checks bounds.
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic, lower_builtin, type_callable
 
-VECTOR_BYTES = 64  # LLVM splits these on processors with narrower registers.
+from skdreval._simd.codegen import (
+    INT32,
+    VECTOR_BYTES,
+    Definition,
+    Emit,
+    Lanes,
+    VectorMemory,
+    broadcast,
+    entrywise,
+    join_vectors,
+    split_vectors,
+)
+from skdreval._simd.jit import Compiled
+
+LaneValue: TypeAlias = Any  # A `Lanes` value, or a scalar to broadcast. It exists in compiled code only.
+Constant: TypeAlias = tuple[int, ...]  # See `constant`.
+
 DOUBLES_PER_VECTOR = VECTOR_BYTES // 8
 DROPPED_BITS = 14
 _FUSE = ("contract",)
+_FRACTION_MASK = 0x007FFFFF  # Of a float32.
+_BITS_OF_ONE = 0x3F800000
 
 
-def constant(number: int) -> tuple[int, ...]:
+def constant(number: int) -> Constant:
     """Encode a number in a type, so that a kernel is compiled and cached for it."""
     return (0,) * number
 
@@ -38,143 +58,111 @@ def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-class Lanes(types.Type):
-    """`rows` rows of `vectors` machine vectors each."""
-
-    def __init__(self, dtype: Any, rows: int, vectors: int) -> None:
-        self.dtype, self.rows, self.vectors = dtype, rows, vectors
-        scalar = ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType()
-        self.vector = ir.VectorType(scalar, 8 * VECTOR_BYTES // dtype.bitwidth)
-        self.llvm = ir.ArrayType(self.vector, rows * vectors)
-        super().__init__(f"Lanes({dtype}, {rows}, {vectors})")
-
-    def with_rows(self, rows: int) -> "Lanes":
-        return Lanes(self.dtype, rows, self.vectors)
+def _result_type(*kinds: types.Type) -> types.Type:
+    """Give the operand with the most rows, or None, which tells numba that the call is not ours."""
+    lanes = [kind for kind in kinds if isinstance(kind, Lanes)]
+    return max(lanes, key=lambda kind: kind.rows, default=None)
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, lanes.llvm)
+def _unary(emit: Emit) -> Compiled:
+    def define(typing: Context, x: Lanes) -> Definition:
+        return x(x), entrywise(emit)
+
+    return intrinsic(define)
 
 
-def split_vectors(builder: Any, value: Any) -> list[Any]:
-    return [builder.extract_value(value, i) for i in range(value.type.count)]
-
-
-def join_vectors(builder: Any, lanes: Lanes, vectors: list[Any]) -> Any:
-    value = lanes.llvm(ir.Undefined)
-    for i, vector in enumerate(vectors):
-        value = builder.insert_value(value, vector, i)
-    return value
-
-
-def _broadcast(context: Any, builder: Any, kind: Any, value: Any, to: Lanes) -> list[Any]:
-    if isinstance(kind, Lanes):
-        return split_vectors(builder, value) * (to.rows // kind.rows)
-    scalar = context.cast(builder, value, kind, to.dtype)
-    first = builder.insert_element(to.vector(ir.Undefined), scalar, ir.IntType(32)(0))
-    everywhere = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), to.vector.count)(None))
-    return [everywhere] * to.llvm.count
-
-
-def _result_type(*kinds: Any) -> Lanes | None:
-    return max((k for k in kinds if isinstance(k, Lanes)), key=lambda k: k.rows, default=None)
-
-
-def _entrywise(emit: Callable[..., Any]) -> Callable[..., Any]:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result = signature.return_type
-        operands = [_broadcast(context, builder, *p, result) for p in zip(signature.args, values, strict=True)]
-        return join_vectors(builder, result, [emit(builder, *vectors) for vectors in zip(*operands, strict=True)])
-
-    return generate
-
-
-def _unary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda typing, x: (x(x), _entrywise(emit)))
-
-
-def _register(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
+def _register_operator(function: Callable[..., object], emit: Emit) -> None:
     type_callable(function)(lambda context: lambda a, b: _result_type(a, b))
-    for kinds in (Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes):
-        lower_builtin(function, *kinds)(_entrywise(emit))
+    for kinds in [(Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)]:
+        lower_builtin(function, *kinds)(entrywise(emit))
 
 
-def _llvm_function(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, x: Any) -> Any:
+def _llvm_function(name: str) -> Emit:
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         full_name = f"llvm.{name}.v{x.type.count}{x.type.element.intrinsic_name}"
-        declared = builder.module.globals.get(full_name)
-        return builder.call(
-            declared or ir.Function(builder.module, ir.FunctionType(x.type, [x.type]), full_name), [x]
-        )
+        function = builder.module.globals.get(full_name)
+        if function is None:
+            function = ir.Function(builder.module, ir.FunctionType(x.type, [x.type]), full_name)
+        return builder.call(function, [x])
 
     return emit
 
 
-def _integers(x: Any) -> Any:
+def _integer_type(x: ir.Value) -> ir.VectorType:
     return ir.VectorType(ir.IntType(8 * VECTOR_BYTES // x.type.count), x.type.count)
 
 
-def _emit_mantissa(builder: Any, x: Any) -> Any:
-    bits = _integers(x)
-    fraction = builder.and_(builder.bitcast(x, bits), bits([0x007FFFFF] * bits.count))
-    return builder.bitcast(builder.or_(fraction, bits([0x3F800000] * bits.count)), x.type)
+def _integers_like(x: ir.Value, number: int) -> ir.Constant:
+    return _integer_type(x)([number] * x.type.count)
 
 
-def _emit_shortened(builder: Any, x: Any) -> Any:
-    bits = _integers(x)
-    raised = builder.add(builder.bitcast(x, bits), bits([2 ** (DROPPED_BITS - 1)] * bits.count))
-    return builder.bitcast(builder.and_(raised, bits([-(2**DROPPED_BITS)] * bits.count)), x.type)
+def _emit_mantissa(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    bits = builder.bitcast(x, _integer_type(x))
+    fraction = builder.and_(bits, _integers_like(x, _FRACTION_MASK))
+    return builder.bitcast(builder.or_(fraction, _integers_like(x, _BITS_OF_ONE)), x.type)
 
 
-def _where(relation: str) -> Any:
+def _emit_shortened(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    bits = builder.bitcast(x, _integer_type(x))
+    raised = builder.add(bits, _integers_like(x, 2 ** (DROPPED_BITS - 1)))
+    return builder.bitcast(builder.and_(raised, _integers_like(x, -(2**DROPPED_BITS))), x.type)
+
+
+def _where(relation: str) -> Compiled:
     """Make `np.where(a <relation> b, then, otherwise)`."""
 
-    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def emit(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, then: ir.Value, otherwise: ir.Value) -> ir.Value:
         return builder.select(builder.fcmp_ordered(relation, a, b), then, otherwise)
 
-    def choose(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-        result: Any = _result_type(a, b, then, otherwise)
-        return result(a, b, then, otherwise), _entrywise(emit)
+    def define(
+        typing: Context, a: types.Type, b: types.Type, then: types.Type, otherwise: types.Type
+    ) -> Definition:
+        result = _result_type(a, b, then, otherwise)
+        return result(a, b, then, otherwise), entrywise(emit)
 
-    return intrinsic(choose)
+    return intrinsic(define)
 
 
-_register(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
-_register(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
-_register(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
-_register(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_register_operator(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+_register_operator(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
+_register_operator(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_register_operator(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 
 sqrt = _unary(_llvm_function("sqrt"))
 floor = _unary(_llvm_function("floor"))
-mantissa = _unary(_emit_mantissa)  # of float32, in [1, 2)
+mantissa = _unary(_emit_mantissa)  # Of a float32, in [1, 2).
 shortened = _unary(_emit_shortened)  # Rounds the last DROPPED_BITS away.
-bits_to_number = _unary(lambda builder, x: builder.sitofp(builder.bitcast(x, _integers(x)), x.type))
-number_to_bits = _unary(lambda builder, x: builder.bitcast(builder.fptosi(x, _integers(x)), x.type))
-where_less, where_equal = _where("<"), _where("==")
+bits_to_number = _unary(lambda builder, x: builder.sitofp(builder.bitcast(x, _integer_type(x)), x.type))
+number_to_bits = _unary(lambda builder, x: builder.bitcast(builder.fptosi(x, _integer_type(x)), x.type))
+where_less = _where("<")
+where_equal = _where("==")
 
 
 @intrinsic
-def total(typing: Any, x: Any, start: Any) -> Any:
+def total(typing: Context, x: Lanes, start: types.Type) -> Definition:
     """Add the rows to `start`. Adding -0.0, unlike 0.0, is exact and costs no instruction."""
     row = x.with_rows(1)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums = _broadcast(context, builder, start, values[1], row)
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
+        sums = broadcast(context, builder, start, values[1], row)
         for i, vector in enumerate(split_vectors(builder, values[0])):
-            sums[i % x.vectors] = builder.fadd(sums[i % x.vectors], vector, flags=_FUSE)
+            column = i % x.vectors
+            sums[column] = builder.fadd(sums[column], vector, flags=_FUSE)
         return join_vectors(builder, row, sums)
 
     return row(x, start), generate
 
 
 @intrinsic
-def unstack(typing: Any, x: Any) -> Any:
+def unstack(typing: Context, x: Lanes) -> Definition:
     """Give the rows as a tuple."""
     row = x.with_rows(1)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
         vectors = split_vectors(builder, values[0])
         rows = [join_vectors(builder, row, vectors[i : i + x.vectors]) for i in range(0, len(vectors), x.vectors)]
         return context.make_tuple(builder, signature.return_type, rows)
@@ -183,58 +171,75 @@ def unstack(typing: Any, x: Any) -> Any:
 
 
 @intrinsic
-def stack(typing: Any, rows: Any) -> Any:
+def stack(typing: Context, rows: types.UniTuple) -> Definition:
     """Undo `unstack`."""
+    lanes = rows.dtype.with_rows(len(rows))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vectors = [vector for row in split_vectors(builder, values[0]) for vector in split_vectors(builder, row)]
-        return join_vectors(builder, signature.return_type, vectors)
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
+        vectors = []
+        for row in split_vectors(builder, values[0]):
+            vectors += split_vectors(builder, row)
+        return join_vectors(builder, lanes, vectors)
 
-    return rows.dtype.with_rows(len(rows))(rows), generate
+    return lanes(rows), generate
 
 
-def _addresses(context: Any, builder: Any, signature: Any, values: Any, lanes: Lanes) -> list[Any]:
-    """Point at each vector of a value that starts at entry `values[1]` of the array `values[0]`."""
-    array = context.make_array(signature.args[0])(context, builder, values[0])
+def _memory(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value], lanes: Lanes
+) -> VectorMemory:
+    """Give the memory that a call's first two arguments, an array and an offset, stand for."""
     offset = context.cast(builder, values[1], signature.args[1], types.intp)
-    start = builder.bitcast(builder.gep(array.data, [offset]), lanes.vector.as_pointer())
-    return [builder.gep(start, [ir.IntType(32)(i)]) for i in range(lanes.llvm.count)]
+    return VectorMemory(context, builder, signature.args[0], values[0], offset, lanes.vector)
 
 
 @intrinsic
-def load(typing: Any, array: Any, offset: Any, rows: Any, vectors: Any) -> Any:
+def load(
+    typing: Context, array: types.Array, offset: types.Integer, rows: types.UniTuple, vectors: types.UniTuple
+) -> Definition:
     """Read consecutive entries of a C-ordered array, from a flat offset."""
     lanes = Lanes(array.dtype, len(rows), len(vectors))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        addresses = _addresses(context, builder, signature, values, lanes)
-        return join_vectors(builder, lanes, [builder.load(address, align=4) for address in addresses])
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
+        memory = _memory(context, builder, signature, values, lanes)
+        return join_vectors(builder, lanes, [memory.read(i) for i in range(lanes.llvm.count)])
 
     return lanes(array, offset, rows, vectors), generate
 
 
 @intrinsic
-def store(typing: Any, array: Any, offset: Any, x: Any) -> Any:
+def store(typing: Context, array: types.Array, offset: types.Integer, x: Lanes) -> Definition:
     """Undo `load`."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        addresses = _addresses(context, builder, signature, values, x)
-        for vector, address in zip(split_vectors(builder, values[2]), addresses, strict=True):
-            builder.store(vector, address, align=4)
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> None:
+        memory = _memory(context, builder, signature, values, x)
+        for i, vector in enumerate(split_vectors(builder, values[2])):
+            memory.write(i, vector)
 
     return types.void(array, offset, x), generate
 
 
 @intrinsic
-def prefetch(typing: Any, array: Any, offset: Any, rows: Any, vectors: Any) -> Any:
+def prefetch(
+    typing: Context, array: types.Array, offset: types.Integer, rows: types.UniTuple, vectors: types.UniTuple
+) -> Definition:
     """Start to bring into the cache what `load` would read."""
     lanes = Lanes(array.dtype, len(rows), len(vectors))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        pointer, i32 = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, i32, i32, i32])
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Sequence[ir.Value]
+    ) -> None:
+        pointer = context.get_value_type(types.voidptr)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, INT32, INT32, INT32])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        for address in _addresses(context, builder, signature, values, lanes):
-            builder.call(function, [builder.bitcast(address, pointer), i32(0), i32(3), i32(1)])
+        hints = [INT32(0), INT32(3), INT32(1)]  # For reading, into the nearest cache, as data.
+        memory = _memory(context, builder, signature, values, lanes)
+        for i in range(lanes.llvm.count):
+            builder.call(function, [builder.bitcast(memory.address(i), pointer), *hints])
 
     return types.void(array, offset, rows, vectors), generate
