@@ -1,53 +1,65 @@
 """Columns that a pipeline picks or drops."""
 
-from numbers import Real
-from typing import Any
+from itertools import pairwise
 
 import narwhals as nw
 import numpy as np
 from scipy import sparse
-from sklearn.feature_selection import VarianceThreshold
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.base import BaseEstimator
 
+from skdreval._adapters.table import Table
+from skdreval._adapters.wrappers import Columns
 from skdreval._validation.data import Matrix, as_numbers, is_finite
 
 
-def select_columns(container: Any, X: Any, columns: Any) -> Any:
+def select_columns(container: BaseEstimator, X: Table, columns: Columns | None) -> Table:
     """Give the columns that a fitted `ColumnTransformer` hands to a branch. None is all."""
     if columns is None:
         return X
     names = list(getattr(container, "feature_names_in_", []))
     positions = _positions(columns, names, container.n_features_in_)
     if nw.dependencies.is_into_dataframe(X):
+        frame = nw.from_native(X, eager_only=True)
         if names:
-            return nw.from_native(X, eager_only=True)[np.array(names)[positions].tolist()].to_native()
-        return nw.from_native(X, eager_only=True)[:, positions].to_native()
-    return (X.tocsr() if sparse.issparse(X) else np.asarray(X))[:, positions]
+            return frame[np.array(names)[positions].tolist()].to_native()
+        return frame[:, positions].to_native()
+    if sparse.issparse(X):
+        return X.tocsr()[:, positions]
+    return np.asarray(X)[:, positions]
 
 
-def _positions(columns: Any, names: list[str], width: int) -> Any:
+def _positions(columns: Columns, names: list[str], width: int) -> list[int] | int:
     """Give a list of positions, or one position for a column that is passed as a vector."""
+    if isinstance(columns, slice):
+        stop = columns.stop
+        if isinstance(stop, str):
+            stop = names.index(stop) + 1  # A slice of names includes its end.
+        return list(range(width)[_position(columns.start, names) : stop : columns.step])
     if isinstance(columns, str):
         return names.index(columns)
-    if isinstance(columns, slice):
-        start = names.index(columns.start) if isinstance(columns.start, str) else columns.start
-        stop = names.index(columns.stop) + 1 if isinstance(columns.stop, str) else columns.stop
-        return list(range(width)[start : stop : columns.step])
-    if np.ndim(columns) == 1:
-        columns = [names.index(column) if isinstance(column, str) else column for column in columns]
-    return np.arange(width)[columns].tolist()
+    if isinstance(columns, int) or np.ndim(columns) != 1:
+        return np.arange(width)[np.asarray(columns)].tolist()
+    return np.arange(width)[[_position(column, names) for column in columns]].tolist()
 
 
-def finite_numbers(X: Any) -> Matrix | None:
+def _position(column: str | int, names: list[str]) -> int:
+    if isinstance(column, str):
+        return names.index(column)
+    return column
+
+
+def finite_numbers(X: Table) -> Matrix | None:
     """Give `X` as a matrix if it is a table of finite numbers, and otherwise None."""
     try:
         numbers = as_numbers(X)
     except (ValueError, TypeError):
         return None
-    return numbers if is_finite(numbers) else None
+    if not is_finite(numbers):
+        return None
+    return numbers
 
 
-def only_drops_columns(before: Any, after: Any) -> bool:
+def only_drops_columns(before: Table, after: Table) -> bool:
     """Whether a narrower table holds nothing but columns of the wider one, by their names or their values."""
     if hasattr(before, "columns") and hasattr(after, "columns"):
         names = set(after.columns)
@@ -57,31 +69,14 @@ def only_drops_columns(before: Any, after: Any) -> bool:
     narrow = finite_numbers(after)
     if wide is None or narrow is None:
         return False
-    known = set(_column_hashes(wide))
-    return all(column in known for column in _column_hashes(narrow))
+    return _column_hashes(narrow) <= _column_hashes(wide)
 
 
-def _column_hashes(matrix: Matrix) -> list[int]:
+def _column_hashes(matrix: Matrix) -> set[int]:
     columns = sparse.csc_array(matrix, dtype=np.float64)
-    bounds = zip(columns.indptr[:-1], columns.indptr[1:], strict=True)
-    return [
-        hash((columns.indices[a:b].astype(np.int64).tobytes(), columns.data[a:b].tobytes())) for a, b in bounds
-    ]
-
-
-def is_selector(step: Any) -> bool:
-    """Whether a step is one of scikit-learn's kind that chooses columns, and may leave out informative ones."""
-    return hasattr(step, "get_support") and not (isinstance(step, VarianceThreshold) and step.threshold == 0)
-
-
-def has_number_to_tune(step: Any, n_kept: int) -> bool:
-    """Whether a step that drops columns has a count or a threshold, rather than a list of them."""
-    if isinstance(step, FunctionTransformer):  # Another number is likely the position of a column to drop.
-        return n_kept in _numbers_in(step.kw_args or {})
-    return (
-        not hasattr(step, "get_support") and hasattr(step, "get_params") and bool(_numbers_in(step.get_params()))
-    )
-
-
-def _numbers_in(settings: dict[str, Any]) -> list[Any]:
-    return [value for value in settings.values() if isinstance(value, Real) and not isinstance(value, bool)]
+    hashes = set()
+    for start, stop in pairwise(columns.indptr):
+        rows = columns.indices[start:stop].astype(np.int64)
+        values = columns.data[start:stop]
+        hashes.add(hash((rows.tobytes(), values.tobytes())))
+    return hashes

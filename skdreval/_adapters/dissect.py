@@ -1,69 +1,8 @@
-"""Finding, in a fitted estimator or pipeline, the embedding and the data that it should be judged against."""
+"""Former names of what is in `embedding`, until their callers have switched."""
 
-from typing import Any, NamedTuple
+from skdreval._adapters.embedding import ScoringInput as Dissection
+from skdreval._adapters.embedding import embed_afresh, embedding_stages, final_geometry
+from skdreval._adapters.embedding import scoring_input as dissect
+from skdreval._adapters.embedding import scoring_input_of_stages as dissect_stages
 
-import numpy as np
-from sklearn.pipeline import make_pipeline
-
-from skdreval._adapters.reference import find_reference
-from skdreval._adapters.refit import fit_fresh
-from skdreval._adapters.stages import Stage, stages_of
-from skdreval._adapters.steps import embeds, geometry_of
-from skdreval._adapters.wrappers import NamedSteps, chain_of
-from skdreval._validation.data import dense
-
-
-class Dissection(NamedTuple):
-    reference: Any
-    embedding: np.ndarray
-    output_metric: str
-    precomputed: bool  # Whether the reference holds distances.
-    metric: Any = None  # Otherwise its metric, if that is not the measures' default.
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """What the estimator says of the measures' options."""
-        options = {"output_metric": self.output_metric}
-        if self.precomputed:
-            options["metric"] = "precomputed"
-        elif self.metric is not None:
-            options["metric"] = self.metric
-        return options
-
-
-def dissect(estimator: Any, X: Any, reference: str, output_metric: str | None = None) -> Dissection:
-    """Embed `X` and find its reference. An `output_metric` is taken instead of the estimator's."""
-    return dissect_stages(embedding_stages(estimator, X), reference, output_metric)
-
-
-def dissect_stages(stages: list[Stage], reference: str, output_metric: str | None) -> Dissection:
-    embedding = dense(stages[-1].output)
-    geometry = output_metric or final_geometry(stages)
-    found = find_reference(stages, reference)
-    metric = None if found.metric == "euclidean" else found.metric
-    return Dissection(found.data, embedding, geometry, metric == "precomputed", metric)
-
-
-def final_geometry(stages: list[Stage]) -> str:
-    return geometry_of(make_pipeline(*(stage.step for stage in stages))).name
-
-
-def embedding_stages(estimator: Any, X: Any) -> list[Stage]:
-    """Give the way of `X` through a fitted estimator, as far as the embedding."""
-    return stages_of(_embedding_steps(estimator), X)
-
-
-def embed_afresh(estimator: Any, X: Any) -> tuple[np.ndarray, str]:
-    """Fit copies of the steps that make the embedding, and give it with its geometry."""
-    pipeline = make_pipeline(*(step for _, step in _embedding_steps(estimator)))
-    return fit_fresh(pipeline, X), geometry_of(pipeline).name
-
-
-def _embedding_steps(estimator: Any) -> NamedSteps:
-    """Give the steps up to the last one that embeds."""
-    steps = chain_of(estimator)
-    if steps and not embeds(steps[-1][1], alone=len(steps) == 1):
-        steps = steps[:-1]
-    if not steps:
-        raise ValueError(f"{estimator!r} makes no embedding to score. Put a reducer, such as UMAP, before it.")
-    return steps
+__all__ = ["Dissection", "dissect", "dissect_stages", "embed_afresh", "embedding_stages", "final_geometry"]

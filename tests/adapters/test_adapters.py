@@ -19,9 +19,12 @@ from sklearn.preprocessing import Normalizer, PolynomialFeatures, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 
 from skdreval import ConsensusUMAPClusterer, UMAPSearch, make_reducer
+from skdreval._adapters.geometry import geometry_of
+from skdreval._adapters.metric import input_metric, reads_similarities
 from skdreval._adapters.placing import fit_view, view_rows
 from skdreval._adapters.refit import fit_copy, fit_fresh, set_seeds, with_random_start
-from skdreval._adapters.steps import geometry_of, input_metric, reads_similarities, steps_of, with_size
+from skdreval._adapters.size import with_size
+from skdreval._adapters.wrappers import steps_of
 
 X = np.random.default_rng(0).normal(size=(40, 6)) * [1, 2, 3, 4, 5, 100]
 WRAPPERS = {
