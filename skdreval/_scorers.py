@@ -1,23 +1,64 @@
 """Scorers for scikit-learn's searches."""
 
+import copy
 import inspect
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, Self
+from enum import Enum
+from functools import cache, partial
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skdreval import metrics
 from skdreval._adapters.dissect import Dissection, dissect_stages, embedding_stages
 from skdreval._adapters.reference import Reference, find_reference
-from skdreval._runtime.pickling import VersionedPickle
+from skdreval._distances.space import Metric
+from skdreval._distances.spaces import CheckedData
+from skdreval._runtime.pickling import FIRST_RELEASE, Release, VersionedPickle
 from skdreval._validation.data import check_embedding, check_same_index, count_rows
 from skdreval.metrics._catalog import MEASURES, check_measures
-from skdreval.metrics._options import Options
+from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize, Seed
+
+MeasureFunction: TypeAlias = Callable[..., float]
+Measures: TypeAlias = str | Sequence[str] | MeasureFunction
+Score: TypeAlias = float | dict[str, float]
+
+
+class Unset(Enum):
+    """The value of an option that was not given. None cannot say so: it is a value of several options."""
+
+    UNSET = "unset"
+
+    def __repr__(self) -> str:
+        return "<unset>"
+
+
+UNSET = Unset.UNSET
+
+
+class _Option:
+    """A keyword as an attribute. Its value is in the scorer's `options`, and only if it was given."""
+
+    def __init__(self, not_given: Unset | None = UNSET) -> None:
+        self.not_given = not_given
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, scorer: "EmbeddingScorer | None", owner: type) -> Any:
+        if scorer is None:
+            return self
+        return scorer.options.get(self.name, _defaults(owner).get(self.name, self.not_given))
+
+    def __set__(self, scorer: "EmbeddingScorer", value: object) -> None:
+        scorer.options = scorer.options | {self.name: value}  # A shallow copy of the scorer keeps the old dict.
+        if value is self.not_given:
+            del scorer.options[self.name]
 
 
 class EmbeddingScorer(VersionedPickle, BaseEstimator):
@@ -42,9 +83,23 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         reduces: imputing, encoding, scaling and dropping named columns count as preparation. Neither
         an earlier PCA nor a feature selector can shrink its own reference. "raw" is the pipeline's
         input, and a step's name is that step's input. `find_reference` shows what is taken.
+    n_neighbors, standardize, min_cluster_size, clusterer, sample_size, random_state : optional
+        As in `skdreval.metrics.evaluate`. One that is not given keeps the default of the measure or
+        the function.
+    on_mismatch : {"penalize", "ari", "nan"}, optional
+        See `HDBSCANessScorer`. It is "penalize" unless given.
+    metric : str or callable, default=None
+        Distance between rows of the reference. None is what `find_reference` shows: "precomputed"
+        for an estimator that takes distances, and otherwise as a rule Euclidean.
+    output_metric : {"euclidean", "haversine", "hyperboloid"}, default=None
+        The embedding's geometry. None reads it from the estimator.
     **options
-        Those of `skdreval.metrics.evaluate`, or of the function. `output_metric` is read from the
-        estimator unless given, and `on_mismatch` defaults to "penalize". They are checked at once.
+        Further keywords of a function of your own. All options are checked at once.
+
+    Attributes
+    ----------
+    options : dict
+        The options that were given.
 
     Notes
     -----
@@ -63,25 +118,68 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
     ['continuity', 'saturn']
     """
 
+    n_neighbors = _Option()
+    standardize = _Option()
+    min_cluster_size = _Option()
+    on_mismatch = _Option()
+    clusterer = _Option()
+    metric = _Option(not_given=None)
+    output_metric = _Option(not_given=None)
+    sample_size = _Option()
+    random_state = _Option()
+
+    _main_options: tuple[str, ...] = ()  # The repr shows them first.
+
     def __init__(
-        self, measure: str | Sequence[str] | Callable[..., float], *, reference: str = "auto", **options: Any
+        self,
+        measure: Measures,
+        *,
+        reference: str = "auto",
+        n_neighbors: int | Unset | None = UNSET,
+        standardize: bool | Unset = UNSET,
+        min_cluster_size: ClusterSizes | Unset = UNSET,
+        on_mismatch: str | Unset = UNSET,
+        clusterer: BaseEstimator | Unset | None = UNSET,
+        metric: Metric | None = None,
+        output_metric: str | None = None,
+        sample_size: SampleSize | Unset = UNSET,
+        random_state: Seed | Unset = UNSET,
+        **options: Any,
     ) -> None:
         self.measure = measure
         self.reference = reference
         self.options = options
-        if not isinstance(reference, str):
-            raise TypeError(f"reference must be 'auto', 'raw' or a step's name, not {reference!r}.")
-        resolved, all_options = self._resolved()
-        if callable(resolved):
-            _check_function(resolved, all_options)
-            return
-        names = check_measures(resolved)
-        Options.of(all_options)
-        if all(MEASURES[name].cannot_rank for name in names):
-            reasons = " ".join(f"As for {name!r}, {MEASURES[name].cannot_rank}." for name in names)
-            warnings.warn(f"Do not choose between embeddings by this scorer alone. {reasons}", stacklevel=2)
+        self.n_neighbors = n_neighbors
+        self.standardize = standardize
+        self.min_cluster_size = min_cluster_size
+        self.on_mismatch = on_mismatch
+        self.clusterer = clusterer
+        self.metric = metric
+        self.output_metric = output_metric
+        self.sample_size = sample_size
+        self.random_state = random_state
+        self._check_params()
+        self._warn_if_it_cannot_rank()
 
-    def __call__(self, estimator: Any, X: Any, y: Any = None, *, labels: Any = None) -> Any:
+    def _check_params(self) -> None:
+        if not isinstance(self.reference, str):
+            raise TypeError(f"reference must be 'auto', 'raw' or a step's name, not {self.reference!r}.")
+        measure, options = self._resolved()
+        if callable(measure):
+            _check_function(measure, options)
+        else:
+            check_measures(measure)
+            Options.of(options)
+
+    def _warn_if_it_cannot_rank(self) -> None:
+        names = self.measure_names
+        if names and all(MEASURES[name].cannot_rank for name in names):
+            reasons = " ".join(f"As for {name!r}, {MEASURES[name].cannot_rank}." for name in names)
+            warnings.warn(f"Do not choose between embeddings by this scorer alone. {reasons}", stacklevel=3)
+
+    def __call__(
+        self, estimator: BaseEstimator, X: Data, y: ArrayLike | None = None, *, labels: ArrayLike | None = None
+    ) -> Any:
         """Score a fitted estimator on the rows of `X`.
 
         Parameters
@@ -96,10 +194,11 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         float or dict
             A dict if `measure` is a list.
         """
-        y = y if labels is None else labels
+        if labels is not None:
+            y = labels
         try:
             stages = embedding_stages(estimator, X)
-            if any(MEASURES[name].needs_labels for name in self._measure_names()):
+            if any(MEASURES[name].needs_labels for name in self.measure_names):
                 check_same_index(X, y, "y")
         except ValueError as error:
             return _stop_search(error)
@@ -123,7 +222,56 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
                 return _stop_search(error)
             raise
 
-    def find_reference(self, estimator: Any, X: Any) -> Reference:
+    def score_embedding(
+        self,
+        X: Data,
+        X_embedded: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        metric: Metric | None = None,
+        output_metric: str | None = None,
+    ) -> Score:
+        """Score a finished embedding, with no estimator.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data to judge the embedding against.
+        X_embedded : array-like of shape (n_samples, n_components)
+        y : array-like of shape (n_samples,), default=None
+            For label measures.
+        metric : str or callable, default=None
+        output_metric : str, default=None
+            The metric of `X` and the embedding's geometry, for a scorer that was given none of its own.
+
+        Returns
+        -------
+        float or dict
+            Greater is better. A dict if `measure` is a list.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> round(EmbeddingScorer("davies_bouldin").score_embedding(X, X[:, 2:], y), 2)
+        -0.5
+        """
+        spaces = {"metric": metric, "output_metric": output_metric}
+        known: dict[str, Any] = {name: value for name, value in spaces.items() if value is not None}
+        measure, options = self._resolved()
+        if callable(measure):
+            if isinstance(X, CheckedData):
+                X = X.matrix
+            offered = _wanted_by(measure, known | {"y": y})
+            return float(measure(X, X_embedded, **offered | options))
+        options = {"on_mismatch": "penalize"} | known | options
+        values = metrics.evaluate(X, X_embedded, measure, y, **options)
+        scores = {name: MEASURES[name].as_score(value) for name, value in values.items()}
+        if isinstance(measure, str):
+            return scores[measure]
+        return scores
+
+    def find_reference(self, estimator: BaseEstimator, X: Data) -> Reference:
         """Give the data that this scorer judges a fitted estimator's embedding of `X` against.
 
         Parameters
@@ -152,7 +300,25 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         found = find_reference(embedding_stages(estimator, X), self.reference)
         return found._replace(metric=self._resolved()[1].get("metric", found.metric))
 
-    def _resolved(self) -> tuple[Any, dict[str, Any]]:
+    @property
+    def measure_names(self) -> list[str]:
+        """The names of the measures; none if the measure is a function of your own."""
+        measure, _ = self._resolved()
+        if callable(measure):
+            return []
+        if isinstance(measure, str):
+            return [measure]
+        return list(measure)
+
+    @property
+    def leaves_metric_open(self) -> bool:
+        """Whether the measure takes a `metric`, and was given none."""
+        measure, options = self._resolved()
+        if "metric" in options:
+            return False
+        return not callable(measure) or "metric" in _signature(measure).parameters
+
+    def _resolved(self) -> tuple[Measures, dict[str, Any]]:
         """Give the measure, by name if it is one of ours so that its direction is known, and all its options."""
         function = self.measure
         options = self.options
@@ -162,23 +328,12 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         return _name_of(function) or function, options
 
     def _measure_names(self) -> list[str]:
-        """Name the measures; none if the measure is a user's own function."""
-        measure = self._resolved()[0]
-        if callable(measure):
-            return []
-        return [measure] if isinstance(measure, str) else list(measure)
+        return self.measure_names
 
-    def _score(self, found: Dissection, y: Any = None) -> Any:
-        measure, options = self._resolved()
-        if callable(measure):
-            offered = _wanted_by(measure, found.options | {"y": y})
-            return float(measure(found.reference, found.embedding, **offered | options))
-        options = {"on_mismatch": "penalize"} | found.options | options
-        values = metrics.evaluate(found.reference, found.embedding, measure, y, **options)
-        scores = {name: MEASURES[name].as_score(value) for name, value in values.items()}
-        return scores[measure] if isinstance(measure, str) else scores
+    def _score(self, found: Dissection, y: ArrayLike | None = None) -> Score:
+        return self.score_embedding(found.reference, found.embedding, y, **found.options)
 
-    def _fails_on_any_embedding(self, found: Dissection, y: Any, error: Exception) -> bool:
+    def _fails_on_any_embedding(self, found: Dissection, y: ArrayLike | None, error: Exception) -> bool:
         """Whether a harmless embedding meets the same error, which then lies in the rows, labels or options."""
         harmless = np.random.default_rng(0).normal(size=(count_rows(found.embedding), 2))
         try:
@@ -188,13 +343,51 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         return False
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Give the parameters, the options among them."""
+        """Give all keywords, and any further options.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to give the parameters of a `clusterer` too.
+
+        Returns
+        -------
+        dict
+        """
         return super().get_params(deep) | self.options
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters or options."""
-        self.__dict__ = type(self)(**self.get_params(deep=False) | params).__dict__
-        return self
+        """Set keywords or further options. If one is refused, the scorer stays as it was.
+
+        Parameters
+        ----------
+        **params : dict
+            Names as `get_params` gives them, or further options.
+
+        Returns
+        -------
+        self
+        """
+        nested = {name: value for name, value in params.items() if "__" in name}
+        own = {name: value for name, value in params.items() if name not in nested}
+        self.__dict__ = type(self)(**self.get_params(deep=False) | own).__dict__
+        return super().set_params(**nested)
+
+    def with_metric(self, metric: Metric) -> Self:
+        """Give a copy of this scorer that reads the data under a metric.
+
+        Parameters
+        ----------
+        metric : str or callable
+
+        Returns
+        -------
+        scorer
+        """
+        changed = copy.copy(self)
+        changed.metric = metric
+        changed._check_params()
+        return changed
 
     def get_metadata_routing(self) -> MetadataRequest:
         """Ask a search for `labels`, which then reach this scorer and no estimator."""
@@ -203,13 +396,13 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         return request
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        defaults = {name: p.default for name, p in inspect.signature(type(self)).parameters.items()}
-        changed = {
-            name: value
-            for name, value in self.get_params(deep=False).items()
-            if repr(value) != repr(defaults.get(name))
-        }
-        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in changed.items())})"
+        shown = {}
+        for name, default in sorted(_defaults(type(self)).items()):
+            is_option = isinstance(getattr(type(self), name, None), _Option)
+            if (name in self._main_options or not is_option) and repr(getattr(self, name)) != repr(default):
+                shown[name] = getattr(self, name)
+        arguments = ", ".join(f"{name}={value!r}" for name, value in (shown | self.options).items())
+        return f"{type(self).__name__}({arguments})"
 
 
 class SaturnScorer(EmbeddingScorer):
@@ -220,11 +413,18 @@ class SaturnScorer(EmbeddingScorer):
 
     Parameters
     ----------
+    standardize : bool, default=True
+        Whether to scale each column to unit variance, as the paper does.
     reference : str, default="auto"
         See `EmbeddingScorer`.
+    metric : str or callable, default=None
+    output_metric : str, default=None
+        None reads them from the estimator; see `EmbeddingScorer`.
+    sample_size : "auto", int or None, default="auto"
+    random_state : int, RandomState, Generator or None, default=0
+        The rows to estimate from, and their seed; see `skdreval.metrics.evaluate`.
     **options
-        `standardize`, `metric`, `output_metric`, `sample_size` and `random_state`; see
-        `skdreval.metrics.evaluate`.
+        The other options of `skdreval.metrics.evaluate`, which are checked and have no effect here.
 
     Examples
     --------
@@ -238,8 +438,26 @@ class SaturnScorer(EmbeddingScorer):
     {'n_neighbors': 50}
     """
 
-    def __init__(self, *, reference: str = "auto", **options: Any) -> None:
-        super().__init__("saturn", reference=reference, **options)
+    def __init__(
+        self,
+        *,
+        standardize: bool = True,
+        reference: str = "auto",
+        metric: Metric | None = None,
+        output_metric: str | None = None,
+        sample_size: SampleSize = "auto",
+        random_state: Seed = 0,
+        **options: Any,
+    ) -> None:
+        given = _without_defaults(
+            SaturnScorer,
+            standardize=standardize,
+            metric=metric,
+            output_metric=output_metric,
+            sample_size=sample_size,
+            random_state=random_state,
+        )
+        super().__init__("saturn", reference=reference, **given, **options)
 
 
 class HDBSCANessScorer(EmbeddingScorer):
@@ -254,8 +472,14 @@ class HDBSCANessScorer(EmbeddingScorer):
         which ranks such candidates last but in order. With "nan" a whole search may be NaN.
     reference : str, default="auto"
         See `EmbeddingScorer`.
+    metric : str or callable, default=None
+    output_metric : str, default=None
+        None reads them from the estimator; see `EmbeddingScorer`.
+    sample_size : "auto", int or None, default="auto"
+    random_state : int, RandomState, Generator or None, default=0
+        The rows to estimate from, and their seed; see `skdreval.metrics.evaluate`.
     **options
-        `metric`, `output_metric`, `sample_size` and `random_state`; see `skdreval.metrics.evaluate`.
+        The other options of `skdreval.metrics.evaluate`, which are checked and have no effect here.
 
     Examples
     --------
@@ -266,33 +490,75 @@ class HDBSCANessScorer(EmbeddingScorer):
     1.0
     """
 
+    _main_options = ("min_cluster_size", "on_mismatch")
+
     def __init__(
         self,
         *,
-        min_cluster_size: int | Sequence[int] | None = None,
+        min_cluster_size: ClusterSizes = None,
         on_mismatch: str = "penalize",
         reference: str = "auto",
+        metric: Metric | None = None,
+        output_metric: str | None = None,
+        sample_size: SampleSize = "auto",
+        random_state: Seed = 0,
         **options: Any,
     ) -> None:
-        self.min_cluster_size = min_cluster_size
-        self.on_mismatch = on_mismatch
-        options |= {"min_cluster_size": min_cluster_size, "on_mismatch": on_mismatch}
-        super().__init__("hdbscaness", reference=reference, **options)
+        given = _without_defaults(
+            HDBSCANessScorer,
+            min_cluster_size=min_cluster_size,
+            on_mismatch=on_mismatch,
+            metric=metric,
+            output_metric=output_metric,
+            sample_size=sample_size,
+            random_state=random_state,
+        )
+        super().__init__("hdbscaness", reference=reference, **given, **options)
+
+    def _migrate(self, release: Release) -> None:
+        if release == FIRST_RELEASE:
+            for name in self._main_options:  # It stored them twice, whether they were given or not.
+                vars(self).pop(name, None)
+                if repr(self.options.get(name)) == repr(_defaults(HDBSCANessScorer)[name]):
+                    self.options.pop(name, None)
 
 
-def _name_of(function: Any) -> str | None:
+@cache
+def _defaults(scorer_class: type) -> dict[str, object]:
+    """Give the default of each parameter that a class spells out."""
+    parameters = inspect.signature(scorer_class).parameters.values()
+    return {one.name: one.default for one in parameters if one.kind is not one.VAR_KEYWORD}
+
+
+def _without_defaults(scorer_class: type, **options: object) -> dict[str, Any]:
+    """Compare by identity, as `clone` wants back the very objects that it passed."""
+    defaults = _defaults(scorer_class)
+    return {name: value for name, value in options.items() if value is not defaults[name]}
+
+
+def _name_of(function: object) -> str | None:
     """Name the measure of which this is the very function."""
     name = getattr(function, "__name__", "").removesuffix("_score")
-    return name if name in MEASURES and getattr(metrics, f"{name}_score", None) is function else None
+    if name in MEASURES and getattr(metrics, f"{name}_score", None) is function:
+        return name
+    return None
 
 
-def _wanted_by(function: Callable[..., float], offered: dict[str, Any]) -> dict[str, Any]:
+def _signature(function: MeasureFunction) -> inspect.Signature:
+    """Give what a function takes. A wrapper takes the keywords of what it wraps only if it can pass them on."""
+    own = inspect.signature(function, follow_wrapped=False)
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.parameters.values()):
+        return inspect.signature(function)
+    return own
+
+
+def _wanted_by(function: MeasureFunction, offered: dict[str, Any]) -> dict[str, Any]:
     """Keep what a function names, after the data and the embedding."""
-    wanted = list(inspect.signature(function).parameters)[2:]
+    wanted = list(_signature(function).parameters)[2:]
     return {name: value for name, value in offered.items() if name in wanted}
 
 
-def _check_function(function: Callable[..., float], options: dict[str, Any]) -> None:
+def _check_function(function: MeasureFunction, options: dict[str, Any]) -> None:
     name = _name_of(inspect.unwrap(function))
     if name is not None and MEASURES[name].best != "high":
         raise ValueError(
@@ -301,7 +567,7 @@ def _check_function(function: Callable[..., float], options: dict[str, Any]) -> 
         )
     offered = _wanted_by(function, dict.fromkeys(("y", "output_metric", "metric")))
     try:
-        inspect.signature(function).bind(None, None, **offered | options)
+        _signature(function).bind(None, None, **offered | options)
     except TypeError as error:
         raise ValueError(
             f"{getattr(function, '__name__', function)} cannot be called with the data, an embedding and the "

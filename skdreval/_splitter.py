@@ -1,9 +1,9 @@
 """A splitter for scoring on the data that were embedded."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.model_selection import BaseCrossValidator
 
 from skdreval._runtime.pickling import VersionedPickle
@@ -22,10 +22,38 @@ class WholeDataSplit(VersionedPickle, BaseCrossValidator):
     [(array([0, 1, 2]), array([0, 1, 2]))]
     """
 
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield the positions of all rows, twice."""
-        yield np.arange(count_rows(X)), np.arange(count_rows(X))
+    def split(
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the one split.
 
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """Give 1."""
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+        y, groups : array-like of shape (n_samples,), default=None
+            Ignored.
+
+        Yields
+        ------
+        train, test : ndarray
+            Each holds the positions of all rows.
+        """
+        n_rows = count_rows(X)
+        yield np.arange(n_rows), np.arange(n_rows)
+
+    def get_n_splits(
+        self, X: ArrayLike | None = None, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> int:
+        """Give the number of splits.
+
+        Parameters
+        ----------
+        X, y, groups : array-like, default=None
+            Ignored.
+
+        Returns
+        -------
+        int
+            Always 1.
+        """
         return 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from skdreval._distances.space import Space
 from skdreval._distances.spaces import CheckedData, as_rows, check_data, embedding_space
-from skdreval._geometry.geometry import get_geometry
+from skdreval._geometry import get_geometry
 from skdreval._validation import data as checks
 from skdreval._validation.labels import check_classes, encode_labels
 from skdreval._validation.parameters import check_size

@@ -1,5 +1,8 @@
-"""Any set of measures, on shared work."""
+"""The public functions that take measures by name."""
 
+from __future__ import annotations
+
+import math
 import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -8,55 +11,47 @@ import numpy as np
 
 from skdreval.metrics._catalog import MEASURES, ROW_SIZES, check_measures
 from skdreval.metrics._comparison import Comparison
-from skdreval.metrics._extremes import EXTREME_LEVERAGE, PrioritySample, leverages
+from skdreval.metrics._docstrings import with_parameters
+from skdreval.metrics._estimation import describe_rough, estimate_all, row_measures, row_values, worst_value
 from skdreval.metrics._neighbor_measures import rnx_curves
-from skdreval.metrics._options import Options
-from skdreval.metrics._rows import Block, RowMeasure, sampled_rows, scan
-from skdreval.metrics._sampling import ROUGH_ERROR, Estimate, refined
+from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize, Seed
+from skdreval.metrics._rows import sampled_rows, scan
+from skdreval.metrics._sampling import Estimate
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
+    from sklearn.base import BaseEstimator
 
+    from skdreval._distances.space import Metric
+
+_MOST_PAIRS_IN_A_SCAN = 2**27  # Bounds the partial sums of the curves that are alive.
 DEFAULT_MEASURES = ("saturn", "trustworthiness", "continuity", "neighbors_kept", "spearman")
 DEFAULT_LABEL_MEASURES = ("neighborhood_hit", "silhouette")
 
 
+@with_parameters
 def evaluate(
-    X: Any, X_embedded: Any, measures: str | Iterable[str] | None = None, y: Any = None, **options: Any
+    X: Data,
+    X_embedded: ArrayLike,
+    measures: str | Iterable[str] | None = None,
+    y: ArrayLike | None = None,
+    *,
+    n_neighbors: int | None = None,
+    standardize: bool = True,
+    min_cluster_size: ClusterSizes = None,
+    on_mismatch: str = "nan",
+    clusterer: BaseEstimator | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> dict[str, float]:
     """Compute several measures of one embedding, sharing distances, neighbours and ranks between them.
 
-    Parameters
-    ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-        The data, or their square matrix of distances with `metric="precomputed"`.
-    X_embedded : array-like of shape (n_samples, n_components)
-    measures : str or list of str, default=None
-        Names from `list_measures`. None is Saturn, trustworthiness, continuity, neighbours kept and
-        Spearman's correlation, and with `y` also neighbourhood hit and silhouette.
-    y : array-like of shape (n_samples,), default=None
-        Labels of any type. Label measures leave out the rows whose label is missing, masked or -1 for noise.
+    Each measure takes the options that it knows, and ignores the others.
 
-    Other Parameters
-    ----------------
-    metric : str or callable, default="euclidean"
-        Distance between rows of X: one of scikit-learn's names, or "precomputed".
-    output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
-        The embedding's geometry, in umap-learn's coordinates.
-    sample_size : "auto", int or None, default="auto"
-        "auto" is exact up to the rows that `list_measures` states, and estimates from a sample
-        above. A number sets that sample; None uses all rows. `estimate` gives the errors.
-    random_state : int, RandomState or None, default=0
-        Seeds the sample.
-    n_neighbors : int, default=None
-        For the neighbour measures. None is 15, or a quarter of the rows if that is fewer.
-    standardize : bool, default=True
-        For Saturn; see `saturn_score`.
-    min_cluster_size, on_mismatch
-        For HDBSCANess; see `hdbscaness_score`.
-    clusterer : estimator, default=None
-        For "ari", "nmi" and "homogeneity". None is Ward's method (in a curved space, average
-        linkage) with as many clusters as there are classes.
+    {parameters}
 
     Returns
     -------
@@ -72,6 +67,17 @@ def evaluate(
     {'saturn': 0.97, 'knn_accuracy': 0.96}
     """
     names = _names(measures, y)
+    options = Options(
+        n_neighbors=n_neighbors,
+        standardize=standardize,
+        min_cluster_size=min_cluster_size,
+        on_mismatch=on_mismatch,
+        clusterer=clusterer,
+        metric=metric,
+        output_metric=output_metric,
+        sample_size=sample_size,
+        random_state=random_state,
+    )
     comparison = _compare(X, X_embedded, names, y, options)
     estimates = estimate_all(comparison, names)
     if left_out := max(result.n_unlabelled for result in estimates.values()):
@@ -84,26 +90,31 @@ def evaluate(
     return {name: result.value for name, result in estimates.items()}
 
 
-def describe_rough(comparison: Comparison, estimates: dict[str, Estimate]) -> list[str]:
-    """Before their errors are dropped, name the values whose default sample fell far short of its target."""
-    if comparison.options.sample_size != "auto":
-        return []
-    notes = []
-    for name, result in estimates.items():
-        is_sampled = result.sample_size + result.n_unlabelled < comparison.n
-        is_close = result.standard_error <= ROUGH_ERROR * max(1, abs(result.value))
-        if is_sampled and not is_close and not np.isnan(result.value):
-            notes.append(
-                f"{name} is {result.value:.3g} with a standard error of {result.standard_error:.2g}, as it is "
-                f"estimated from {result.sample_size:,} of {comparison.n:,} rows."
-            )
-    return notes
-
-
+@with_parameters
 def estimate(
-    X: Any, X_embedded: Any, measures: str | Iterable[str] | None = None, y: Any = None, **options: Any
+    X: Data,
+    X_embedded: ArrayLike,
+    measures: str | Iterable[str] | None = None,
+    y: ArrayLike | None = None,
+    *,
+    n_neighbors: int | None = None,
+    standardize: bool = True,
+    min_cluster_size: ClusterSizes = None,
+    on_mismatch: str = "nan",
+    clusterer: BaseEstimator | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> dict[str, Estimate]:
-    """As `evaluate`, but give each value as an `Estimate`, with its standard error and sample size.
+    """As `evaluate`, but give each value with its standard error and sample size.
+
+    {parameters}
+
+    Returns
+    -------
+    dict
+        An `Estimate` for each measure.
 
     Examples
     --------
@@ -114,112 +125,43 @@ def estimate(
     (500, True)
     """
     names = _names(measures, y)
+    options = Options(
+        n_neighbors=n_neighbors,
+        standardize=standardize,
+        min_cluster_size=min_cluster_size,
+        on_mismatch=on_mismatch,
+        clusterer=clusterer,
+        metric=metric,
+        output_metric=output_metric,
+        sample_size=sample_size,
+        random_state=random_state,
+    )
     return estimate_all(_compare(X, X_embedded, names, y, options), names)
 
 
-def _names(measures: str | Iterable[str] | None, y: Any) -> list[str]:
-    if measures is None:
-        measures = DEFAULT_MEASURES + (() if y is None else DEFAULT_LABEL_MEASURES)
-    return check_measures(measures)
-
-
-def _compare(X: Any, X_embedded: Any, names: list[str], y: Any, options: dict[str, Any]) -> Comparison:
-    labels = y if any(MEASURES[name].needs_labels for name in names) else None
-    return Comparison.of(X, X_embedded, labels, Options.of(options))
-
-
-def estimate_all(comparison: Comparison, names: list[str]) -> dict[str, Estimate]:
-    groups = []
-    for labelled in False, True:
-        if group := [name for name in names if MEASURES[name].needs_labels == labelled]:
-            part = comparison.labelled() if labelled else comparison.unlabelled()
-            sizes = {name: MEASURES[name].sizes.choose(name, part) for name in group}  # Refuses before any work.
-            groups.append((part, sizes, _row_measures(part, group)))
-
-    results: dict[str, Estimate] = {}
-    for part, sizes, by_rows in groups:
-        if not part.embedded.is_varied:
-            found = {name: Estimate(_worst(name, part), 0.0, part.n) for name in sizes}
-        else:
-            found = {
-                name: at_once(part, size) for name, size in sizes.items() if (at_once := MEASURES[name].at_once)
-            }
-            if by_rows:
-                found |= _row_estimates(part, by_rows, sizes[next(iter(by_rows))])
-        results |= {name: result._replace(n_unlabelled=comparison.n - part.n) for name, result in found.items()}
-    return {name: results[name] for name in names}
-
-
-def _worst(name: str, comparison: Comparison) -> float:
-    return float(MEASURES[name].worst - (name == "hdbscaness" and comparison.options.on_mismatch == "penalize"))
-
-
-def _row_measures(comparison: Comparison, names: list[str]) -> dict[str, RowMeasure]:
-    return {name: by_rows(comparison) for name in names if (by_rows := MEASURES[name].by_rows)}
-
-
-def _row_values(
-    comparison: Comparison, measures: dict[str, RowMeasure], rows: np.ndarray
-) -> dict[str, np.ndarray]:
-    def work(block: Block) -> list[np.ndarray]:
-        return [measure.values(block) for measure in measures.values()]
-
-    parts = scan(comparison, rows, work, original=not all(MEASURES[name].needs_labels for name in measures))
-    return dict(zip(measures, map(np.concatenate, zip(*parts, strict=True)), strict=True))
-
-
-def _row_estimates(comparison: Comparison, measures: dict[str, RowMeasure], size: int) -> dict[str, Estimate]:
-    unbounded = {name: measure for name, measure in measures.items() if measure.unbounded}
-    if unbounded and size < comparison.n:
-        leverage = leverages(comparison.original, comparison.embedded, comparison.seed)
-        if leverage.max() > EXTREME_LEVERAGE:
-            sample = PrioritySample.of(np.maximum(leverage, 1), np.random.default_rng(comparison.seed))
-            found = _growing_estimates(comparison, unbounded, size, sample)
-            if others := {name: measure for name, measure in measures.items() if name not in found}:
-                found |= _growing_estimates(comparison, others, size)
-            return found
-    return _growing_estimates(comparison, measures, size)
-
-
-def _growing_estimates(
-    comparison: Comparison, measures: dict[str, RowMeasure], size: int, sample: PrioritySample | None = None
-) -> dict[str, Estimate]:
-    """Estimate from the rows of `sample`, or else from rows that are all as likely."""
-    values: dict[str, list[np.ndarray]] = {name: [] for name in measures}
-
-    def estimate_at(size: int) -> dict[str, Estimate]:
-        if sample is None:
-            rows = sampled_rows(comparison, size)
-            weights = None
-        else:
-            rows = sample.order[:size]
-            weights = sample.weights(size)
-        done = sum(map(len, next(iter(values.values()))))
-        for name, more in _row_values(comparison, measures, rows[done:]).items():
-            values[name].append(more)
-        return {
-            name: measure.estimate(np.concatenate(values[name]), comparison.n, weights)
-            for name, measure in measures.items()
-        }
-
-    return refined(estimate_at, comparison, size)
-
-
+@with_parameters
 def row_scores(
-    X: Any,
-    X_embedded: Any,
+    X: Data,
+    X_embedded: ArrayLike,
     measure: str = "trustworthiness",
-    y: Any = None,
+    y: ArrayLike | None = None,
     *,
-    rows: Any = None,
-    **options: Any,
+    rows: ArrayLike | None = None,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    random_state: Seed = 0,
+    **unused_options: Any,
 ) -> np.ndarray:
     """Give a measure for each row, to show which points are misplaced. Their mean is the measure.
 
-    Takes the neighbour measures, "triplet_accuracy", "knn_accuracy" and "silhouette", with the options
-    of `evaluate`. `rows` (positions or a mask) selects the rows to score, at most 200,000; each is
-    still compared with all. A row without a label gets NaN from a label measure. A row whose distances
-    in the data are mostly tied can score below 0.
+    {parameters}
+
+    Returns
+    -------
+    ndarray of shape (n_rows,)
+        A value for each of `rows`. A row without a label gets NaN from a label measure. A row whose
+        distances in the data are mostly tied can score below 0.
 
     Examples
     --------
@@ -229,29 +171,48 @@ def row_scores(
     (3,)
     """
     (name,) = check_measures(measure)
-    comparison = _compare(X, X_embedded, [name], y, options)
-    part = comparison.labelled() if MEASURES[name].needs_labels else comparison
-    by_rows = _row_measures(part, [name])
+    used = dict(n_neighbors=n_neighbors, metric=metric, output_metric=output_metric, random_state=random_state)
+    comparison = _compare(X, X_embedded, [name], y, Options.of(used | unused_options))
+    part = comparison
+    is_known = np.ones(comparison.n, bool)
+    if MEASURES[name].needs_labels:
+        part = comparison.labelled()
+        is_known = comparison.labels >= 0
+    by_rows = row_measures(part, [name])
     if name not in by_rows or by_rows[name].combine:
         raise ValueError(f"{name} has no value per row. Use a neighbour measure, such as 'trustworthiness'.")
-    chosen = np.arange(comparison.n)[slice(None) if rows is None else np.asarray(rows)]
-    if len(chosen) > ROW_SIZES.limit:
-        raise ValueError(
-            f"{len(chosen):,} rows are too many; pass rows= with at most {ROW_SIZES.limit:,} of them."
-        )
-    known = np.ones(comparison.n, bool) if part is comparison else comparison.labels >= 0
-    scores, inner = np.full(len(chosen), np.nan), (np.cumsum(known) - 1)[chosen[known[chosen]]]
-    if len(inner):
-        varied = part.embedded.is_varied
-        scores[known[chosen]] = _row_values(part, by_rows, inner)[name] if varied else _worst(name, part)
+
+    chosen = _chosen_rows(rows, comparison.n)
+    is_scored = is_known[chosen]
+    scores = np.full(len(chosen), np.nan)
+    if not part.embedded.is_varied:
+        scores[is_scored] = worst_value(name, part)
+    elif is_scored.any():
+        positions_in_part = np.cumsum(is_known) - 1
+        scores[is_scored] = row_values(part, by_rows, positions_in_part[chosen[is_scored]])[name]
     return scores
 
 
-def neighbor_curves(X: Any, X_embedded: Any, **options: Any) -> "pd.DataFrame":
-    """Give the Q_NX and R_NX curves (Lee and Verleysen, 2009), for each k from 1 to n_samples - 2.
+@with_parameters
+def neighbor_curves(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+    **unused_options: Any,
+) -> pd.DataFrame:
+    """Give the Q_NX and R_NX curves (Lee and Verleysen, 2009).
 
-    `q_nx` is the share of the k nearest neighbours that the embedding keeps. `r_nx` rescales it so
-    that a random embedding gets 0 and a perfect one 1. Takes the options of `evaluate`.
+    {parameters}
+
+    Returns
+    -------
+    DataFrame
+        A row for each k from 1 to n_samples - 2. `q_nx` is the share of the k nearest neighbours that the
+        embedding keeps. `r_nx` rescales it so that a random embedding gets 0 and a perfect one 1.
 
     Examples
     --------
@@ -262,12 +223,44 @@ def neighbor_curves(X: Any, X_embedded: Any, **options: Any) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    comparison = Comparison.of(X, X_embedded, None, Options.of(options))
+    used = dict(metric=metric, output_metric=output_metric, sample_size=sample_size, random_state=random_state)
+    comparison = Comparison.of(X, X_embedded, None, Options.of(used | unused_options))
     rows = sampled_rows(comparison, ROW_SIZES.choose("neighbor_curves", comparison))
     k = np.arange(1, comparison.n - 1)
     chance = k / (comparison.n - 1)
     totals = np.zeros(len(k))
-    for some in np.array_split(rows, -(-len(rows) * comparison.n // 2**27)):  # Bounds the partial sums alive.
-        totals += sum(scan(comparison, some, lambda block: sum(rnx_curves(block)), original=True))
-    kept = np.maximum(1 - (1 - totals / len(rows)) * (1 - chance), 0) * comparison.embedded.is_varied
+    n_scans = math.ceil(len(rows) * comparison.n / _MOST_PAIRS_IN_A_SCAN)
+    for some in np.array_split(rows, n_scans):
+        totals += sum(scan(comparison, some, lambda block: sum(rnx_curves(block)), reads_data=True))
+    lost = (1 - totals / len(rows)) * (1 - chance)
+    kept = np.maximum(1 - lost, 0)
+    if not comparison.embedded.is_varied:
+        kept[:] = 0
     return pd.DataFrame({"q_nx": kept, "r_nx": (kept - chance) / (1 - chance)}, index=pd.Index(k, name="k"))
+
+
+def _names(measures: str | Iterable[str] | None, y: ArrayLike | None) -> list[str]:
+    if measures is not None:
+        return check_measures(measures)
+    if y is None:
+        return list(DEFAULT_MEASURES)
+    return [*DEFAULT_MEASURES, *DEFAULT_LABEL_MEASURES]
+
+
+def _compare(
+    X: Data, X_embedded: ArrayLike, names: list[str], y: ArrayLike | None, options: Options
+) -> Comparison:
+    if not any(MEASURES[name].needs_labels for name in names):
+        y = None
+    return Comparison.of(X, X_embedded, y, options)
+
+
+def _chosen_rows(rows: ArrayLike | None, n_rows: int) -> np.ndarray:
+    chosen = np.arange(n_rows)
+    if rows is not None:
+        chosen = chosen[np.asarray(rows)]
+    if len(chosen) > ROW_SIZES.limit:
+        raise ValueError(
+            f"{len(chosen):,} rows are too many; pass rows= with at most {ROW_SIZES.limit:,} of them."
+        )
+    return chosen

@@ -1,18 +1,36 @@
-"""One function for each measure. All take the `metric`, `output_metric`, `sample_size` and
-`random_state` that `evaluate` describes."""
+"""One function for each measure."""
 
-from collections.abc import Sequence
-from typing import Any, Unpack
+from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any
+
+from skdreval.metrics._docstrings import with_parameters
 from skdreval.metrics._evaluate import evaluate
-from skdreval.metrics._options import Common
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from sklearn.base import BaseEstimator
+
+    from skdreval._distances.space import Metric
+    from skdreval.metrics._options import ClusterSizes, Data, SampleSize, Seed
 
 
-def _one(name: str, X: Any, X_embedded: Any, y: Any = None, **options: Any) -> float:
-    return evaluate(X, X_embedded, name, y, **options)[name]
+def _score(name: str, arguments: dict[str, Any]) -> float:
+    """Give one measure. Each function below hands over its `locals()`, which are just its arguments."""
+    return evaluate(measures=name, **arguments)[name]
 
 
-def saturn_score(X: Any, X_embedded: Any, *, standardize: bool = True, **options: Unpack[Common]) -> float:
+@with_parameters
+def saturn_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    standardize: bool = True,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
     """Measure how well an embedding keeps the pattern of all distances (Chicco et al., 2026).
 
     Scales each column of both inputs to unit variance, and gives Mayer's adjusted RV coefficient of
@@ -23,17 +41,7 @@ def saturn_score(X: Any, X_embedded: Any, *, standardize: bool = True, **options
     within 1e-4 on real data, that holds no n x n matrix. Above that it is estimated from a sample.
     `estimate` gives the error of either.
 
-    Parameters
-    ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-        At least 3 rows.
-    X_embedded : array-like of shape (n_samples, n_components)
-    standardize : bool, default=True
-        True is the paper's definition, in which a weak column counts as much as a strong one. False
-        takes both sides as they are: use it if the columns' spreads mean something, as those of
-        principal components do, and to compare embeddings with different numbers of columns.
-    **options
-        `metric`, `output_metric`, `sample_size` and `random_state`; see `evaluate`.
+    {parameters}
 
     Returns
     -------
@@ -47,16 +55,20 @@ def saturn_score(X: Any, X_embedded: Any, *, standardize: bool = True, **options
     >>> round(saturn_score(X, X[:, 2:]), 2)
     0.97
     """
-    return _one("saturn", X, X_embedded, standardize=standardize, **options)
+    return _score("saturn", locals())
 
 
+@with_parameters
 def hdbscaness_score(
-    X: Any,
-    X_embedded: Any,
+    X: Data,
+    X_embedded: ArrayLike,
     *,
-    min_cluster_size: int | Sequence[int] | None = None,
+    min_cluster_size: ClusterSizes = None,
     on_mismatch: str = "nan",
-    **options: Unpack[Common],
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
     """Measure whether HDBSCAN finds the same clusters in the data and the embedding (Chicco et al., 2026).
 
@@ -64,18 +76,7 @@ def hdbscaness_score(
     index of the two labelings, noise being one more label, and gives the best. Sizes at which `X`
     has no cluster are left out.
 
-    Parameters
-    ----------
-    X : array-like or sparse matrix of shape (n_samples, n_features)
-    X_embedded : array-like of shape (n_samples, n_components)
-    min_cluster_size : int or list of int, default=None
-        Also HDBSCAN's `min_samples`, counting the row itself. None is the paper's 2, 5, 10, 15, 20,
-        30, 40 and 50. In a sample of the rows, the sizes shrink in proportion.
-    on_mismatch : {"nan", "penalize", "ari"}, default="nan"
-        Where the counts differ at every size: NaN, as in the paper; the best index minus 1; or the
-        best index, with counts never compared.
-    **options
-        `metric`, `output_metric`, `sample_size` and `random_state`; see `evaluate`.
+    {parameters}
 
     Returns
     -------
@@ -89,136 +90,644 @@ def hdbscaness_score(
     >>> hdbscaness_score(X, X[:, :3])
     1.0
     """
-    return _one("hdbscaness", X, X_embedded, min_cluster_size=min_cluster_size, on_mismatch=on_mismatch, **options)
+    return _score("hdbscaness", locals())
 
 
+@with_parameters
 def trustworthiness_score(
-    X: Any, X_embedded: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
     """Measure whether neighbours in the embedding are near in the data too (Venna and Kaski, 2001).
 
-    From 0 to 1, as in scikit-learn; chance is about 0.5. `n_neighbors` must be under half the rows.
+    `n_neighbors` must be under half the rows.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, as in scikit-learn; chance is about 0.5.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(trustworthiness_score(X, X[:, 2:]), 2)
+    0.95
     """
-    return _one("trustworthiness", X, X_embedded, n_neighbors=n_neighbors, **options)
+    return _score("trustworthiness", locals())
 
 
+@with_parameters
 def continuity_score(
-    X: Any, X_embedded: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
-    """Measure whether neighbours in the data stay near in the embedding: trustworthiness reversed."""
-    return _one("continuity", X, X_embedded, n_neighbors=n_neighbors, **options)
+    """Measure whether neighbours in the data stay near in the embedding: trustworthiness reversed.
+
+    `n_neighbors` must be under half the rows.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1; chance is about 0.5.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(continuity_score(X, X[:, 2:]), 2)
+    0.96
+    """
+    return _score("continuity", locals())
 
 
+@with_parameters
 def neighbors_kept_score(
-    X: Any, X_embedded: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
-    """Give the share of each row's nearest neighbours that are so in the embedding too, from 0 to 1."""
-    return _one("neighbors_kept", X, X_embedded, n_neighbors=n_neighbors, **options)
+    """Give the share of each row's nearest neighbours that are so in the embedding too.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(neighbors_kept_score(X, X[:, 2:]), 2)
+    0.58
+    """
+    return _score("neighbors_kept", locals())
 
 
-def lcmc_score(X: Any, X_embedded: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]) -> float:
-    """Give the local continuity meta-criterion: neighbours kept, less the share that chance keeps."""
-    return _one("lcmc", X, X_embedded, n_neighbors=n_neighbors, **options)
+@with_parameters
+def lcmc_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the local continuity meta-criterion: neighbours kept, less the share that chance keeps.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        0 is chance, and `1 - n_neighbors / (n_samples - 1)` is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(lcmc_score(X, X[:, 2:]), 2)
+    0.48
+    """
+    return _score("lcmc", locals())
 
 
+@with_parameters
 def mrre_false_score(
-    X: Any, X_embedded: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
-    """Give 1 minus the mean relative rank error of the embedding's neighbours; 1 is perfect."""
-    return _one("mrre_false", X, X_embedded, n_neighbors=n_neighbors, **options)
+    """Give 1 minus the mean relative rank error of the embedding's neighbours.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(mrre_false_score(X, X[:, 2:]), 2)
+    0.91
+    """
+    return _score("mrre_false", locals())
 
 
+@with_parameters
 def mrre_missing_score(
-    X: Any, X_embedded: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
-    """Give 1 minus the mean relative rank error of the data's neighbours; 1 is perfect."""
-    return _one("mrre_missing", X, X_embedded, n_neighbors=n_neighbors, **options)
+    """Give 1 minus the mean relative rank error of the data's neighbours.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(mrre_missing_score(X, X[:, 2:]), 2)
+    0.94
+    """
+    return _score("mrre_missing", locals())
 
 
-def rnx_area_score(X: Any, X_embedded: Any, **options: Unpack[Common]) -> float:
-    """Give the area under the R_NX curve on a log-k axis. It needs no k; 0 is chance and 1 perfect."""
-    return _one("rnx_area", X, X_embedded, **options)
+@with_parameters
+def rnx_area_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the area under the R_NX curve on a log-k axis, which needs no choice of k.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        0 is chance, and 1 is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(rnx_area_score(X, X[:, 2:]), 2)
+    0.5
+    """
+    return _score("rnx_area", locals())
 
 
-def spearman_score(X: Any, X_embedded: Any, **options: Unpack[Common]) -> float:
-    """Give the rank correlation of all pair distances, from -1 to 1. Ties get their mean rank."""
-    return _one("spearman", X, X_embedded, **options)
+@with_parameters
+def spearman_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the rank correlation of all pair distances. Ties get their mean rank.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From -1 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(spearman_score(X, X[:, 2:]), 2)
+    0.98
+    """
+    return _score("spearman", locals())
 
 
-def pearson_score(X: Any, X_embedded: Any, **options: Unpack[Common]) -> float:
-    """Give the linear correlation of all pair distances, from -1 to 1."""
-    return _one("pearson", X, X_embedded, **options)
+@with_parameters
+def pearson_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the linear correlation of all pair distances.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From -1 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(pearson_score(X, X[:, 2:]), 2)
+    0.99
+    """
+    return _score("pearson", locals())
 
 
-def scale_normalized_stress_score(X: Any, X_embedded: Any, **options: Unpack[Common]) -> float:
-    """Give the relative error of the distances at the embedding's best scale, from 0 (perfect) to 1."""
-    return _one("scale_normalized_stress", X, X_embedded, **options)
+@with_parameters
+def scale_normalized_stress_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the relative error of the distances at the embedding's best scale.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0, which is perfect, to 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(scale_normalized_stress_score(X, X[:, 2:]), 2)
+    0.11
+    """
+    return _score("scale_normalized_stress", locals())
 
 
-def triplet_accuracy_score(X: Any, X_embedded: Any, **options: Unpack[Common]) -> float:
-    """Give the share of random triplets in which the nearer of two rows stays nearer; chance is 0.5."""
-    return _one("triplet_accuracy", X, X_embedded, **options)
+@with_parameters
+def triplet_accuracy_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the share of random triplets in which the nearer of two rows stays nearer.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1; chance is 0.5.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> round(triplet_accuracy_score(X, X[:, 2:]), 2)
+    0.93
+    """
+    return _score("triplet_accuracy", locals())
 
 
+@with_parameters
 def neighborhood_hit_score(
-    X: Any, X_embedded: Any, y: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
-    """Give the share of each row's neighbours in the embedding that have its label, from 0 to 1."""
-    return _one("neighborhood_hit", X, X_embedded, y, n_neighbors=n_neighbors, **options)
+    """Give the share of each row's neighbours in the embedding that have its label.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(neighborhood_hit_score(X, X[:, 2:], y), 2)
+    0.94
+    """
+    return _score("neighborhood_hit", locals())
 
 
+@with_parameters
 def knn_accuracy_score(
-    X: Any, X_embedded: Any, y: Any, *, n_neighbors: int | None = None, **options: Unpack[Common]
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
-    """Give the leave-one-out accuracy of the neighbours' vote in the embedding, from 0 to 1.
+    """Give the leave-one-out accuracy of the neighbours' vote in the embedding.
 
     Classes that tie in a row's vote share the credit for it.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(knn_accuracy_score(X, X[:, 2:], y), 2)
+    0.96
     """
-    return _one("knn_accuracy", X, X_embedded, y, n_neighbors=n_neighbors, **options)
+    return _score("knn_accuracy", locals())
 
 
-def svm_accuracy_score(X: Any, X_embedded: Any, y: Any, **options: Unpack[Common]) -> float:
-    """Give the five-fold accuracy of a support vector machine with an RBF kernel, from 0 to 1."""
-    return _one("svm_accuracy", X, X_embedded, y, **options)
+@with_parameters
+def svm_accuracy_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the five-fold accuracy of a support vector machine with an RBF kernel.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(svm_accuracy_score(X, X[:, 2:], y), 2)
+    0.96
+    """
+    return _score("svm_accuracy", locals())
 
 
-def silhouette_score(X: Any, X_embedded: Any, y: Any, **options: Unpack[Common]) -> float:
-    """Give the classes' mean silhouette in the embedding, from -1 to 1."""
-    return _one("silhouette", X, X_embedded, y, **options)
+@with_parameters
+def silhouette_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the classes' mean silhouette in the embedding.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From -1 to 1. Higher is better.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(silhouette_score(X, X[:, 2:], y), 2)
+    0.64
+    """
+    return _score("silhouette", locals())
 
 
-def davies_bouldin_score(X: Any, X_embedded: Any, y: Any, **options: Unpack[Common]) -> float:
-    """Give the classes' Davies-Bouldin index in the embedding. Lower is better, down to 0."""
-    return _one("davies_bouldin", X, X_embedded, y, **options)
+@with_parameters
+def davies_bouldin_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the classes' Davies-Bouldin index in the embedding.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        Lower is better, down to 0.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(davies_bouldin_score(X, X[:, 2:], y), 2)
+    0.5
+    """
+    return _score("davies_bouldin", locals())
 
 
-def variance_ratio_score(X: Any, X_embedded: Any, y: Any, **options: Unpack[Common]) -> float:
-    """Give the classes' Calinski-Harabasz index in the embedding. Higher is better, from 0 up."""
-    return _one("variance_ratio", X, X_embedded, y, **options)
+@with_parameters
+def variance_ratio_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Give the classes' Calinski-Harabasz index in the embedding.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 up. Higher is better.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(variance_ratio_score(X, X[:, 2:], y), 2)
+    1139.56
+    """
+    return _score("variance_ratio", locals())
 
 
-def label_order_score(X: Any, X_embedded: Any, y: Any, **options: Unpack[Common]) -> float:
-    """Measure whether ordered labels, such as doses, stay in order, from -1 to 1.
+@with_parameters
+def label_order_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Measure whether ordered labels, such as doses, stay in order.
 
     The rank correlation, over all pairs of rows, of their distance in the embedding with the number of
     steps between their labels. Labels are taken in the order of their values ("2 mg" before "10 mg"), or in
     a categorical's own.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From -1 to 1. Higher is better.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(label_order_score(X, X[:, 2:], y), 2)
+    0.88
     """
-    return _one("label_order", X, X_embedded, y, **options)
+    return _score("label_order", locals())
 
 
-def ari_score(X: Any, X_embedded: Any, y: Any, *, clusterer: Any = None, **options: Unpack[Common]) -> float:
-    """Cluster the embedding, and give the adjusted Rand index with the labels; 0 is chance, 1 perfect."""
-    return _one("ari", X, X_embedded, y, clusterer=clusterer, **options)
-
-
-def nmi_score(X: Any, X_embedded: Any, y: Any, *, clusterer: Any = None, **options: Unpack[Common]) -> float:
-    """Cluster the embedding, and give the normalised mutual information with the labels, from 0 to 1."""
-    return _one("nmi", X, X_embedded, y, clusterer=clusterer, **options)
-
-
-def homogeneity_score(
-    X: Any, X_embedded: Any, y: Any, *, clusterer: Any = None, **options: Unpack[Common]
+@with_parameters
+def ari_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    clusterer: BaseEstimator | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
 ) -> float:
-    """Cluster the embedding, and give how far each cluster holds one class only, from 0 to 1."""
-    return _one("homogeneity", X, X_embedded, y, clusterer=clusterer, **options)
+    """Cluster the embedding, and give the adjusted Rand index with the labels.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        0 is chance, and 1 is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(ari_score(X, X[:, 2:], y), 2)
+    0.73
+    """
+    return _score("ari", locals())
+
+
+@with_parameters
+def nmi_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    clusterer: BaseEstimator | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Cluster the embedding, and give the normalised mutual information with the labels.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(nmi_score(X, X[:, 2:], y), 2)
+    0.79
+    """
+    return _score("nmi", locals())
+
+
+@with_parameters
+def homogeneity_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    clusterer: BaseEstimator | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: Seed = 0,
+) -> float:
+    """Cluster the embedding, and give how far each cluster holds one class only.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1, which is perfect.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> round(homogeneity_score(X, X[:, 2:], y), 2)
+    0.78
+    """
+    return _score("homogeneity", locals())

@@ -1,40 +1,42 @@
 """The options of the measures."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
 
 from skdreval._distances.space import Metric
-from skdreval._distances.spaces import check_metric
-from skdreval._geometry.geometry import get_geometry
+from skdreval._distances.spaces import CheckedData, check_metric
+from skdreval._geometry import get_geometry
 from skdreval._validation.parameters import check_choice, check_count
 from skdreval._validation.seeds import draw_seed
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+Data: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix | CheckedData
+SampleSize: TypeAlias = int | Literal["auto"] | None
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+ClusterSizes: TypeAlias = int | Sequence[int] | None
+
 PAPER_SIZES = (2, 5, 10, 15, 20, 30, 40, 50)
 FEWEST_SAMPLED = 100
-
-
-class Common(TypedDict, total=False):
-    """What every measure takes."""
-
-    metric: Metric
-    output_metric: str
-    sample_size: int | Literal["auto"] | None
-    random_state: Any
 
 
 @dataclass(frozen=True)
 class Options:
     metric: Metric = "euclidean"
     output_metric: str = "euclidean"
-    sample_size: Any = "auto"
-    random_state: Any = 0
+    sample_size: SampleSize = "auto"
+    random_state: Seed = 0
     n_neighbors: int | None = None
-    min_cluster_size: Any = None
+    min_cluster_size: ClusterSizes = None
     on_mismatch: str = "nan"
-    clusterer: Any = None
+    clusterer: "BaseEstimator | None" = None
     standardize: bool = True
 
     def __post_init__(self) -> None:
@@ -56,12 +58,15 @@ class Options:
 
     @property
     def cluster_sizes(self) -> tuple[int, ...]:
-        sizes = PAPER_SIZES if self.min_cluster_size is None else self.min_cluster_size
-        one = isinstance(sizes, Integral | float | str)
-        return tuple(sorted({check_count(size, "min_cluster_size", 2) for size in ([sizes] if one else sizes)}))
+        sizes: Any = self.min_cluster_size  # Not checked yet.
+        if sizes is None:
+            return PAPER_SIZES
+        if isinstance(sizes, Integral | float | str):
+            sizes = [sizes]
+        return tuple(sorted({check_count(size, "min_cluster_size", 2) for size in sizes}))
 
     @classmethod
-    def of(cls, options: Any) -> "Options":
+    def of(cls, options: Mapping[str, Any]) -> "Options":
         for name in options:
             check_choice(name, "Each option", cls.__dataclass_fields__)
         return cls(**options)

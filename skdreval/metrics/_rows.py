@@ -97,8 +97,14 @@ def sampled_rows(comparison: Comparison, size: int) -> np.ndarray:
     return np.arange(size) if size == comparison.n else comparison.shuffled_rows()[:size]
 
 
-def scan(comparison: Comparison, rows: np.ndarray, work: Callable[[Block], Any], *, original: bool) -> list[Any]:
-    """Apply `work` to each block of `rows`. `original` says whether it will look at the data."""
-    sides = [comparison.original.remembered() if original else comparison.original, comparison.embedded]
-    blocks, whole = row_blocks(rows, comparison.n), np.array_equal(rows, np.arange(comparison.n))
-    return map_threads(lambda part: work(Block(sides, part, all_rows_come=whole)), blocks)
+def scan(
+    comparison: Comparison, rows: np.ndarray, work: Callable[[Block], Value], *, reads_data: bool
+) -> list[Value]:
+    """Apply `work` to each block of `rows`. `reads_data` says whether it looks beyond the embedding."""
+    original = comparison.original
+    if reads_data:
+        original = original.remembered()
+    spaces = [original, comparison.embedded]
+    all_rows_come = np.array_equal(rows, np.arange(comparison.n))
+    blocks = row_blocks(rows, comparison.n)
+    return map_threads(lambda block: work(Block(spaces, block, all_rows_come=all_rows_come)), blocks)
