@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from skdreval import metrics
     from skdreval._clusterer import ConsensusUMAPClusterer
     from skdreval._reducers.reducer import make_reducer
+    from skdreval._runtime.memo import clear_cache
     from skdreval._scorers import EmbeddingScorer, HDBSCANessScorer, SaturnScorer
     from skdreval._search.search import UMAPSearch
     from skdreval._splitter import WholeDataSplit
@@ -21,6 +22,7 @@ __all__ = [
     "SaturnScorer",
     "UMAPSearch",
     "WholeDataSplit",
+    "clear_cache",
     "hdbscaness_score",
     "make_reducer",
     "metrics",
@@ -35,6 +37,7 @@ _HOMES = {
     "SaturnScorer": "_scorers",
     "UMAPSearch": "_search.search",
     "WholeDataSplit": "_splitter",
+    "clear_cache": "_runtime.memo",
     "hdbscaness_score": "metrics",
     "make_reducer": "_reducers.reducer",
     "saturn_score": "metrics",

@@ -1,4 +1,4 @@
-"""Cutting work into blocks of rows, and spreading the blocks over threads."""
+"""Cutting work into blocks of rows."""
 
 import os
 import sys
@@ -17,15 +17,19 @@ np.empty(31 * 2**20, np.uint8)
 
 def working_bytes() -> int:
     """Give scikit-learn's `working_memory`, without the second that it takes to import it."""
-    if sklearn := sys.modules.get("sklearn"):
-        return int(sklearn.get_config()["working_memory"] * 2**20)
-    return int(os.environ.get("SKLEARN_WORKING_MEMORY", _DEFAULT_WORKING_MEGABYTES)) * 2**20
+    if "sklearn" not in sys.modules:  # Then only the environment can have changed the default.
+        return int(os.environ.get("SKLEARN_WORKING_MEMORY", _DEFAULT_WORKING_MEGABYTES)) * 2**20
+    from sklearn import get_config
+
+    return int(get_config()["working_memory"] * 2**20)
 
 
 def row_blocks(rows: np.ndarray, n_columns: int, *, fewest: int = _FEWEST_ROWS) -> list[np.ndarray]:
     """Cut `rows` so that a block of float64 distances fits the cache, and always `working_memory`."""
     row_bytes = 8 * n_columns
-    size = max(1, min(max(fewest, _CACHE_BYTES // row_bytes), working_bytes() // (_BLOCKS_ALIVE * row_bytes)))
+    rows_in_cache = max(fewest, _CACHE_BYTES // row_bytes)
+    rows_in_memory = working_bytes() // (_BLOCKS_ALIVE * row_bytes)
+    size = max(1, min(rows_in_cache, rows_in_memory))
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 

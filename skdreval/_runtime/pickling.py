@@ -10,15 +10,16 @@ VERSION_KEY = "_skdreval_version"
 FIRST_RELEASE = (0, 1, 0)  # Its pickles name no version.
 
 Release = tuple[int, ...]
+State = dict[str, Any]  # An object's attributes.
 
 
 class VersionedPickle:
     """Mixin for whatever users may pickle. It goes before scikit-learn's base classes."""
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         return with_version(vars(self))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         release = release_of(state)
         vars(self).update({name: value for name, value in state.items() if name != VERSION_KEY})
         self._migrate(release)
@@ -27,11 +28,11 @@ class VersionedPickle:
         """Bring the attributes that `release` stored up to date."""
 
 
-def with_version(state: dict[str, Any]) -> dict[str, Any]:
+def with_version(state: State) -> State:
     return state | {VERSION_KEY: __version__}
 
 
-def release_of(state: dict[str, Any]) -> Release:
+def release_of(state: State) -> Release:
     """Give the release that pickled `state`, and warn if it is later than this one."""
     if VERSION_KEY not in state:
         return FIRST_RELEASE

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from joblib import Memory
 from sklearn.utils.validation import check_memory
 
 from skdreval._runtime.user_code import digest_with_code
-from skdreval._validation.seeds import draw_seed
+from skdreval._validation.seeds import RandomState, draw_seed
 from skdreval._version import __version__
 
 Result = TypeVar("Result")
@@ -16,28 +17,32 @@ _CACHE_VERSION = 4  # Raise this when a stored piece would come out differently 
 
 
 class Store:
-    """Results on disk by key, behind a `memory=` parameter. joblib writes each one atomically."""
+    """Results on disk, behind a `memory=` parameter. joblib writes each one atomically."""
 
-    def __init__(self, memory: Any) -> None:
-        self.memory = check_memory(os.fspath(memory) if isinstance(memory, os.PathLike) else memory)
+    def __init__(self, memory: str | os.PathLike[str] | Memory | None) -> None:
+        if isinstance(memory, os.PathLike):
+            memory = os.fspath(memory)
+        self.memory = check_memory(memory)
 
-    def name(self, value: Any) -> str:
-        """Give a part of a key for any object, which changes with the code of users' estimators in it."""
+    def name(self, value: object) -> str:
+        """Give a part of a cache key for any object, which changes with the code of users' estimators in it."""
         if getattr(self.memory, "location", True) is None:
             return ""
         return digest_with_code(value)
 
-    def get(self, key: Hashable, function: Callable[..., Result], *arguments: Any) -> Result:
-        """Give `function(*arguments)`, which `key` must determine."""
+    def get(self, cache_key: Hashable, function: Callable[..., Result], *arguments: object) -> Result:
+        """Give `function(*arguments)`, which `cache_key` must determine."""
         cached = self.memory.cache(_compute, ignore=["call"])
-        return cached((__version__, _CACHE_VERSION, key), (function, arguments))
+        return cached((__version__, _CACHE_VERSION, cache_key), (function, arguments))
 
-    def seed(self, random_state: Any, data_key: Hashable) -> int:
+    def seed(self, random_state: RandomState, data_name: Hashable) -> int:
         """Draw a master seed. An unseeded call keeps the first one drawn, or nothing would be found again."""
         seed = draw_seed(random_state)
-        return self.get(("seed", data_key), int, seed) if random_state is None else seed
+        if random_state is None:
+            return self.get(("seed", data_name), int, seed)
+        return seed
 
 
-def _compute(key: Hashable, call: Any) -> Any:
+def _compute(cache_key: Hashable, call: tuple[Callable[..., Result], tuple[object, ...]]) -> Result:
     function, arguments = call
     return function(*arguments)

@@ -4,54 +4,40 @@ Importing scikit-learn and pandas takes far longer than a small measure, so plai
 """
 
 import math
-import sys
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-Matrix = Any  # A 2-D NumPy array or a SciPy CSR array.
+from skdreval._validation.frames import DATE_ADVICE, column_names, is_frame, numeric_frame
+from skdreval._validation.frames import is_pandas as is_pandas
+from skdreval._validation.messages import listing as listing
 
-_DATE_ADVICE = "Drop them, or turn them into numbers in a unit of your choice, such as days since a start."
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
-
-def is_pandas(X: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(X, pandas.DataFrame | pandas.Series)
-
-
-def _is_frame(X: Any) -> bool:
-    if is_pandas(X):
-        return X.ndim == 2
-    if not hasattr(X, "columns"):
-        return False
-    import narwhals as nw
-
-    return nw.dependencies.is_into_dataframe(X)
+UserData: TypeAlias = Any  # Unchecked: nested lists, an array, a sparse matrix, or any library's frame or column.
+Matrix: TypeAlias = Any  # A 2-D NumPy array or a SciPy CSR array.
 
 
-def _column_names(frame: Any) -> list[Any]:
-    if is_pandas(frame):
-        return list(frame.columns)
-    import narwhals as nw
-
-    return nw.from_native(frame, eager_only=True).columns
-
-
-def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1, allow_nan: bool = False) -> Matrix:
+def check_matrix(X: UserData, name: str = "X", *, min_rows: int = 1, allow_nan: bool = False) -> Matrix:
     """Give finite floats: a dense array, which may be `X` itself, or a canonical CSR copy."""
     matrix = as_numbers(X, name, min_rows=min_rows)
     if is_finite(matrix):
         return matrix
-    values = matrix.data if sparse.issparse(matrix) else matrix
-    bad = np.isinf(values) if allow_nan else ~np.isfinite(values)
+    is_bad = np.isinf if allow_nan else _is_not_finite
+    if sparse.issparse(matrix):
+        bad = is_bad(matrix.data)
+        columns = np.unique(matrix.indices[bad])
+    else:
+        bad = is_bad(matrix)
+        columns = np.flatnonzero(bad.any(axis=0))
     if not bad.any():
         return matrix
-    columns = np.unique(matrix.indices[bad]) if sparse.issparse(matrix) else np.flatnonzero(bad.any(axis=0))
     names = columns.tolist()
-    if _is_frame(X):
-        all_names = _column_names(X)
+    if is_frame(X):
+        all_names = column_names(X)
         names = [all_names[i] for i in columns]
     if allow_nan:
         raise ValueError(
@@ -63,14 +49,18 @@ def check_matrix(X: Any, name: str = "X", *, min_rows: int = 1, allow_nan: bool 
     )
 
 
-def as_numbers(X: Any, name: str = "X", *, min_rows: int = 1) -> Matrix:
+def _is_not_finite(values: np.ndarray) -> np.ndarray:
+    return ~np.isfinite(values)
+
+
+def as_numbers(X: UserData, name: str = "X", *, min_rows: int = 1) -> Matrix:
     """As `check_matrix`, but let missing and infinite values pass."""
-    if _is_frame(X):
-        X = _numeric_frame(X, name)
+    if is_frame(X):
+        X = numeric_frame(X, name)
     elif type(X) is not np.ndarray and np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     elif isinstance(X, np.ndarray) and X.dtype.kind in "mM":
-        raise ValueError(f"{name} holds dates or durations. {_DATE_ADVICE}")
+        raise ValueError(f"{name} holds dates or durations. {DATE_ADVICE}")
     matrix = X
     floats = [np.float64, np.float32]
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in floats):
@@ -95,65 +85,22 @@ def is_finite(matrix: Matrix) -> bool:
     return math.isfinite(matrix.min()) and math.isfinite(matrix.max())
 
 
-def _as_pandas(frame: Any) -> Any:
-    """Bring any library's frame to pandas, so that one set of rules reads them all. Arrow is not needed."""
-    if is_pandas(frame):
-        return frame
-    import narwhals as nw
-    import pandas as pd
-
-    frame = nw.from_native(frame, eager_only=True)
-    if all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values()):
-        return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
-    return pd.DataFrame({column.name: column.to_list() for column in frame.iter_columns()})
-
-
-def _numeric_frame(frame: Any, name: str) -> Any:
-    import pandas as pd
-
-    frame = _as_pandas(frame)
-    suspects = [i for i, dtype in enumerate(frame.dtypes) if not pd.api.types.is_numeric_dtype(dtype)]
-    if not suspects:
-        return frame
-    frame = frame.copy()
-    text = []
-    dates = []
-    for i in suspects:
-        column = frame.iloc[:, i].astype(object)
-        if pd.api.types.infer_dtype(column.dropna()).startswith(("date", "time", "period")):
-            dates.append(frame.columns[i])
-            continue
-        numbers = pd.to_numeric(column, errors="coerce")
-        if (numbers.isna() & column.notna()).any():
-            text.append(frame.columns[i])
-        frame.isetitem(i, numbers)
-    faults = []
-    if text:
-        faults.append(
-            f"{name} has columns that are not numbers: {listing(text)}. Drop them, or encode them first, "
-            "for example with sklearn.preprocessing.OneHotEncoder in a ColumnTransformer."
-        )
-    if dates:
-        faults.append(f"{name} has columns of dates or durations: {listing(dates)}. {_DATE_ADVICE}")
-    if faults:
-        raise ValueError(" ".join(faults))
-    return frame
-
-
-def check_columns(estimator: Any, X: Any, *, reset: bool) -> None:
+def check_columns(estimator: "BaseEstimator", X: UserData, *, reset: bool) -> None:
     """Record the number and names of the columns in `estimator`, or with `reset=False` compare with them."""
     from sklearn.utils.validation import validate_data
 
-    if _is_frame(X) and not is_pandas(X):
+    if is_frame(X) and not is_pandas(X):
         import pandas as pd
 
-        X = pd.DataFrame(columns=_column_names(X))  # scikit-learn 1.6 does not see the names of current polars.
+        X = pd.DataFrame(columns=column_names(X))  # scikit-learn 1.6 does not see the names of current polars.
     validate_data(estimator, X, reset=reset, skip_check_array=True)
 
 
-def check_new_rows(estimator: Any, X: Any, check: Callable[[Any], Matrix] = check_matrix) -> Matrix:
+def check_new_rows(
+    estimator: "BaseEstimator", X: UserData, check: Callable[[UserData], Matrix] = check_matrix
+) -> Matrix:
     """Check rows for a fitted estimator. Wrong column names come first, as they explain other faults."""
-    if _is_frame(X):
+    if is_frame(X):
         check_columns(estimator, X, reset=False)
         return check(X)
     matrix = check(X)
@@ -161,7 +108,7 @@ def check_new_rows(estimator: Any, X: Any, check: Callable[[Any], Matrix] = chec
     return matrix
 
 
-def check_embedding(X_embedded: Any, X: Any) -> np.ndarray:
+def check_embedding(X_embedded: UserData, X: UserData) -> np.ndarray:
     """Check that an embedding has one finite row for each row of `X`."""
     check_same_index(X, X_embedded, "X_embedded")
     embedding = dense(as_numbers(X_embedded, "X_embedded"))
@@ -176,7 +123,7 @@ def check_embedding(X_embedded: Any, X: Any) -> np.ndarray:
     return embedding
 
 
-def check_same_index(X: Any, other: Any, name: str) -> None:
+def check_same_index(X: UserData, other: UserData, name: str) -> None:
     if is_pandas(X) and is_pandas(other) and not X.index.equals(other.index):
         raise ValueError(
             f"X and {name} have different row indexes. Align them with {name}.loc[X.index], "
@@ -189,14 +136,13 @@ def check_varied(varied: bool) -> None:
         raise ValueError("All rows of X are equal, or at distance 0, so there is no structure to find.")
 
 
-def listing(items: Sequence[Any], most: int = 10) -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(map(repr, items[:most])) + more
-
-
-def count_rows(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)
+def count_rows(X: UserData) -> int:
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    return len(X)
 
 
 def dense(matrix: Matrix) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+    if sparse.issparse(matrix):
+        return matrix.toarray()
+    return np.asarray(matrix)

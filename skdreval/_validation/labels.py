@@ -1,42 +1,33 @@
 """Users' labels, as numbered classes."""
 
-import numbers
-import re
 import warnings
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from skdreval._validation import data as checks
+from skdreval._validation.data import UserData
+from skdreval._validation.label_order import Label, sort_labels
 
-_QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\D*)")
-_PREFIXES = {"f": 1e-15, "p": 1e-12, "n": 1e-9, "u": 1e-6, "\u00b5": 1e-6, "\u03bc": 1e-6, "m": 1e-3, "k": 1e3}
-_SECONDS = {
-    **dict.fromkeys(("s", "sec", "second", "seconds"), 1),
-    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60),
-    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600),
-    **dict.fromkeys(("d", "day", "days"), 86_400),
-    **dict.fromkeys(("w", "wk", "week", "weeks"), 604_800),
-    **dict.fromkeys(("mo", "month", "months"), 2_629_800),
-    **dict.fromkeys(("y", "yr", "year", "years"), 31_557_600),
-}
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Labels(NamedTuple):
     """Row `i` is of class `names[codes[i]]`, or is left out if its code is -1."""
 
     codes: np.ndarray
-    names: list[Any]
+    names: list[Label]
     ordered: bool  # The order was declared, or is that of numbers or quantities; it is not just the alphabet's.
 
 
-def encode_labels(y: Any, X: Any) -> np.ndarray:
+def encode_labels(y: UserData, X: UserData) -> np.ndarray:
     """Number the classes in their own order, with -1 for a label that is left out."""
     return read_labels(y, X).codes
 
 
-def read_labels(y: Any, X: Any = None, name: str = "y") -> Labels:
+def read_labels(y: UserData, X: UserData = None, name: str = "y") -> Labels:
     """Find the classes of `y`, which must have one label for each row of `X` if that is given.
 
     Missing, masked and blank labels are left out, and so is a clusterer's -1 for noise.
@@ -51,9 +42,10 @@ def read_labels(y: Any, X: Any = None, name: str = "y") -> Labels:
 
     declared = _declared_order(column)
     if declared is None:
-        names, ordered = _sorted(names)
+        names, ordered = sort_labels(names)
     else:
-        names = sorted(names, key={value: place for place, value in enumerate(declared)}.__getitem__)
+        present = set(names)
+        names = [value for value in declared if value in present]
         ordered = bool(column.cat.ordered)
     if declared is None or not ordered:
         names = _without_noise(names)
@@ -74,7 +66,7 @@ def check_classes(codes: np.ndarray, name: str = "y") -> None:
         )
 
 
-def _as_series(y: Any, X: Any, name: str) -> Any:
+def _as_series(y: UserData, X: UserData, name: str) -> "pd.Series":
     import pandas as pd
 
     y = _from_other_library(y)
@@ -91,7 +83,7 @@ def _as_series(y: Any, X: Any, name: str) -> Any:
     return pd.Series(y)
 
 
-def _from_other_library(y: Any) -> Any:
+def _from_other_library(y: UserData) -> UserData:
     """Give a column of polars or Arrow as pandas would hold it, and anything else as it is."""
     if isinstance(y, np.ndarray | list | tuple) or checks.is_pandas(y):
         return y
@@ -108,11 +100,13 @@ def _from_other_library(y: Any) -> Any:
     return pd.Series(column.to_list(), dtype=object)
 
 
-def _stripped(value: Any) -> Any:
-    return value.strip() if isinstance(value, str) else value
+def _stripped(value: Label) -> Label:
+    if isinstance(value, str):
+        return value.strip()
+    return value
 
 
-def _declared_order(column: Any) -> list[Any] | None:
+def _declared_order(column: "pd.Series") -> list[Label] | None:
     if column.dtype.name != "category":
         return None
     categories = column.cat.categories
@@ -121,7 +115,7 @@ def _declared_order(column: Any) -> list[Any] | None:
     return list(dict.fromkeys(_stripped(value) for value in categories.tolist()))
 
 
-def _without_noise(names: list[Any]) -> list[Any]:
+def _without_noise(names: list[Label]) -> list[Label]:
     """Drop -1 where the labels could be a clusterer's: whole numbers, none lower, and not just -1 and 1."""
     try:
         values = [float(name) for name in names]
@@ -132,53 +126,7 @@ def _without_noise(names: list[Any]) -> list[Any]:
     return [name for name, value in zip(names, values, strict=True) if value != -1]
 
 
-def _sorted(names: list[Any]) -> tuple[list[Any], bool]:
-    """Sort by value, with words such as "control" before the amounts. Say whether all have a value."""
-    if not any(isinstance(name, str) for name in names):
-        try:
-            return sorted(names), True
-        except TypeError:
-            return sorted(names, key=_natural_key), False
-    amounts = _amounts(names)
-    words = sorted((name for name in names if name not in amounts), key=_natural_key)
-    return words + sorted(amounts, key=lambda name: (amounts[name], str(name))), not words
-
-
-def _natural_key(name: Any) -> tuple[list[Any], str]:
-    """Put "day 2" before "day 10"."""
-    parts: list[Any] = re.split(r"(\d+(?:\.\d+)?)", str(name))
-    parts[1::2] = map(float, parts[1::2])
-    return parts, str(name)
-
-
-def _amounts(names: list[Any]) -> dict[Any, float]:
-    """Give the values of the names that are numbers, in one unit; none if their units cannot be compared."""
-    quantities = {}
-    for name in names:
-        if isinstance(name, numbers.Real):
-            quantities[name] = (float(name), "")
-        elif match := _QUANTITY.fullmatch(str(name)):
-            quantities[name] = (float(match[1]), match[2])
-    factors = _unit_factors({unit for value, unit in quantities.values() if value != 0})
-    if factors is None:
-        return {}
-    return {name: value * factors.get(unit, 1) for name, (value, unit) in quantities.items()}
-
-
-def _unit_factors(units: set[str]) -> dict[str, float] | None:
-    if len(units) < 2:
-        return {}
-    if all(unit.lower() in _SECONDS for unit in units):
-        return {unit: _SECONDS[unit.lower()] for unit in units}
-    shortest = min(sorted(units), key=len)
-    for base in (shortest, shortest[1:]):
-        factors = {base: 1.0} | {prefix + base: factor for prefix, factor in _PREFIXES.items()}
-        if base and units <= factors.keys():
-            return factors
-    return None
-
-
-def _warn_of_case(names: list[Any], name: str) -> None:
+def _warn_of_case(names: list[Label], name: str) -> None:
     spellings = defaultdict(list)
     for value in names:
         if isinstance(value, str):

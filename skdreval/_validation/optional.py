@@ -4,7 +4,12 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from numba.core.dispatcher import Dispatcher
+
+_EnableCaching = Callable[["Dispatcher"], None]
 
 
 def require(module: str, extra: str) -> ModuleType:
@@ -42,8 +47,8 @@ def import_compiled(module: str) -> ModuleType:
                 kind.enable_caching = original
 
 
-def _if_possible(enable_caching: Callable[[Any], None], refusals: list[str]) -> Callable[[Any], None]:
-    def try_to_enable(dispatcher: Any) -> None:
+def _if_possible(enable_caching: _EnableCaching, refusals: list[str]) -> _EnableCaching:
+    def try_to_enable(dispatcher: "Dispatcher") -> None:
         try:
             enable_caching(dispatcher)
         except RuntimeError as error:

@@ -1,21 +1,24 @@
-"""Checks of users' parameters, and the seeds that come from `random_state`."""
+"""Checks of users' parameters."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 
-def check_count(value: Any, name: str, minimum: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an instance of int, not {type(value).__name__}.")
-    if int(value) < minimum:
-        raise ValueError(f"{name} == {value}, must be >= {minimum}.")
-    return int(value)
+def check_count(value: object, name: str, minimum: int = 1) -> int:
+    if isinstance(value, bool):  # `check_scalar` would take it for an int.
+        raise TypeError(f"{name} must be an instance of int, not bool.")
+    if isinstance(value, Integral) and int(value) >= minimum:
+        return int(value)  # A small measure must not wait for scikit-learn's import.
+    from sklearn.utils import check_scalar
+
+    return int(check_scalar(value, name, Integral, min_val=minimum))
 
 
-def check_size(value: Any, name: str, minimum: int, maximum: int, n_rows: int) -> int:
+def check_size(value: object, name: str, minimum: int, maximum: int, n_rows: int) -> int:
     """Check a count that the number of rows bounds."""
     size = check_count(value, name, minimum)
     if size > maximum:
@@ -26,20 +29,25 @@ def check_size(value: Any, name: str, minimum: int, maximum: int, n_rows: int) -
     return size
 
 
-def plain_values(params: dict[str, Any]) -> dict[str, Any]:
-    """Unwrap the NumPy scalars of a grid, which some libraries take for neither int nor float."""
-    return {name: value.item() if isinstance(value, np.generic) else value for name, value in params.items()}
+def check_number(value: object, name: str, low: float, high: float, *, open_low: bool = False) -> float:
+    from sklearn.utils import check_scalar
 
-
-def check_number(value: Any, name: str, low: float, high: float, *, open_low: bool = False) -> float:
-    if not isinstance(value, Real):
-        raise TypeError(f"{name} must be an instance of float, not {type(value).__name__}.")
-    number = float(value)
-    if not (low <= number <= high) or (open_low and number == low):
-        raise ValueError(f"{name} must lie in {'(' if open_low else '['}{low}, {high}], not {value!r}.")
+    boundaries = "right" if open_low else "both"
+    number = float(check_scalar(value, name, Real, min_val=low, max_val=high, include_boundaries=boundaries))
+    if math.isnan(number):  # `check_scalar` lets it pass.
+        raise ValueError(f"{name} must be a number from {low} to {high}, not NaN.")
     return number
 
 
-def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
+def check_choice(value: object, name: str, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def plain_values(params: Mapping[str, object]) -> dict[str, Any]:
+    """Unwrap the NumPy scalars of a grid, which some libraries take for neither int nor float."""
+    plain = dict(params)
+    for name, value in params.items():
+        if isinstance(value, np.generic):
+            plain[name] = value.item()
+    return plain
