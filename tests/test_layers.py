@@ -91,7 +91,8 @@ def imports():
     """Give (importer, imported name) for the statements, the strings and the two tables of lazy imports."""
     found = [(module, name) for module, tree in TREES.items() for name in names_imported(tree)]
     found += [("skdreval", f"skdreval.{home}.{name}") for name, home in skdreval._HOMES.items()]
-    found += [("skdreval._reducers.methods", method.source.replace(":", ".")) for method in METHODS.values()]
+    sources = {method.source.partition(":")[0] for method in METHODS.values()}
+    found += [("skdreval._reducers.methods", source) for source in sources - {"skdreval"}]  # Ours have statements.
     return found
 
 
@@ -130,7 +131,7 @@ def test_each_kind_of_import_is_seen(source, name):
 
 def test_the_imports_in_our_own_strings_are_seen():
     assert ("skdreval._runtime.sandbox", "skdreval._runtime.sandbox") in our_imports()
-    assert ("skdreval._reducers.methods", "skdreval._reducers.factorizations.bayesian") in our_imports()
+    assert ("skdreval._reducers.methods", "pacmap") in imports()
 
 
 def test_the_lazy_names_are_those_that_type_checkers_see():
