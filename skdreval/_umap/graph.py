@@ -21,13 +21,13 @@ from skdreval._validation.limits import check_fits_memory
 # Exact search costs rows^2 x (columns + 20) steps. This many take about 20 s on one core.
 _MOST_EXACT_STEPS = 8e11
 _FEWEST_APPROXIMATE_ROWS = 20_000
-_BYTES_PER_NEIGHBOR = 100  # At the peak, with the schedule of a pass.
+_BYTES_PER_NEIGHBOR = 100  # At the peak, with the schedule of a batch of runs.
 
 
 def find_neighbors(space: Space, k: int) -> Neighbors:
-    check_fits_memory(
-        space.n * k * _BYTES_PER_NEIGHBOR, f"A graph of {space.n:,} rows with n_neighbors={k:,}", "Use fewer."
-    )
+    """Find each row's `k` nearest rows, itself first: exactly, unless that would take long."""
+    n_bytes = space.n * k * _BYTES_PER_NEIGHBOR
+    check_fits_memory(n_bytes, f"A graph of {space.n:,} rows with n_neighbors={k:,}", "Use fewer.")
     steps = space.n**2 * (space.data.shape[1] + 20)
     if isinstance(space, PointSpace) and space.n > _FEWEST_APPROXIMATE_ROWS and steps > _MOST_EXACT_STEPS:
         return approximate_neighbors(space, k)
@@ -41,8 +41,9 @@ def first_copies(neighbors: Neighbors) -> np.ndarray:
     n = len(neighbors.indices)
     rows, slots = np.nonzero(neighbors.distances == 0)
     links = sparse.coo_array((np.ones(len(rows)), (rows, neighbors.indices[rows, slots])), (n, n))
-    groups = connected_components(links, directed=False)[1]
-    return np.unique(groups, return_index=True)[1][groups]
+    component_of = connected_components(links, directed=False)[1]
+    first_rows = np.unique(component_of, return_index=True)[1]
+    return first_rows[component_of]
 
 
 def fuzzy_graph(neighbors: Neighbors) -> sparse.csr_array:
@@ -52,9 +53,11 @@ def fuzzy_graph(neighbors: Neighbors) -> sparse.csr_array:
     related = np.isfinite(distances)
     distances = distances * unit_scale(distances[related].max())
     nearest = np.where(related & (distances > 0), distances, np.inf).min(axis=1, keepdims=True)
-    gaps = np.maximum(distances - np.where(nearest < np.inf, nearest, 0), 0)
+    nearest[np.isinf(nearest)] = 0
+    gaps = np.maximum(distances - nearest, 0)
     least_widths = 1e-3 * distances.mean(axis=1, where=related, keepdims=True) + 1e-300
-    weights = np.exp(-gaps / np.maximum(_widths(gaps[:, 1:], np.log2(k)), least_widths))
+    widths = np.maximum(_widths(gaps[:, 1:], np.log2(k)), least_widths)
+    weights = np.exp(-gaps / widths)
     weights[indices == np.arange(n)[:, None]] = 0
     rows = np.repeat(np.arange(n, dtype=np.int32), k)[related.ravel()]
     directed = sparse.csr_array((weights[related].astype(np.float32), (rows, indices[related])), (n, n))
@@ -67,15 +70,19 @@ def _widths(gaps: np.ndarray, target: float) -> np.ndarray:
     """Solve sum(exp(-gaps / width)) = target in each row, by bisection of the exponent."""
     exponents = np.full((len(gaps), 1), -54.0)
     for step in 32.0 / 2.0 ** np.arange(26):
-        too_wide = np.exp(gaps * -np.exp2(-exponents)).sum(axis=1, keepdims=True) > target
-        exponents += np.where(too_wide, -step, step)
+        sums = np.exp(gaps * -np.exp2(-exponents)).sum(axis=1, keepdims=True)
+        exponents += np.where(sums > target, -step, step)
     return np.exp2(exponents)
 
 
 @cache
 def curve_parameters(min_dist: float, spread: float) -> tuple[float, float]:
     """Fit 1 / (1 + a d^2b) to a similarity that is 1 up to `min_dist` and then decays over `spread`."""
-    d = np.linspace(0, 3, 300)[1:]
-    target = np.minimum(np.exp(min_dist / spread - d), 1)
-    a, b = optimize.curve_fit(lambda d, a, b: 1 / (1 + a * d ** (2 * b)), d, target)[0]
+    distances = np.linspace(0, 3, 300)[1:]
+    target = np.minimum(np.exp(min_dist / spread - distances), 1)
+    a, b = optimize.curve_fit(_similarity, distances, target)[0]
     return a / spread ** (2 * b), b
+
+
+def _similarity(distances: np.ndarray, a: float, b: float) -> np.ndarray:
+    return 1 / (1 + a * distances ** (2 * b))

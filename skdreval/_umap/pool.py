@@ -9,11 +9,13 @@ even a thirtieth of an epoch old, large clusters drift elsewhere than umap-learn
 few hundred rows would be cheap to refill instead, but makes runs alike and keeps fewer neighbours.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from skdreval._geometry.base import LaneValues, Surface
 from skdreval._geometry.gradients import lift
 from skdreval._simd.interleaving import copy_entries, deinterleave, interleave
 from skdreval._simd.jit import inlined
@@ -29,16 +31,18 @@ class Shape(NamedTuple):
 
     dimensions: tuple[int, ...]
     lifted: tuple[int, ...]  # The coordinates of a point in the pool.
-    group: tuple[int, ...]  # So many of those lie side by side there, and take one store.
+    bundle: tuple[int, ...]  # So many of those lie side by side there, and take one store.
     vectors: tuple[int, ...]
 
 
 def make_shape(dimensions: int, lifted: int, vectors: int) -> Shape:
-    group = next(size for size in (4, 3, 2, 1) if lifted % size == 0)
-    return Shape(*map(constant, (dimensions, lifted, group, vectors)))
+    bundle = next(size for size in (4, 3, 2, 1) if lifted % size == 0)
+    return Shape(constant(dimensions), constant(lifted), constant(bundle), constant(vectors))
 
 
 class Pool(NamedTuple):
+    """The pool's memory, and the order in which vertices enter it."""
+
     points: np.ndarray  # `size` rows, between two margins of as many rows as there are lanes.
     size: int
     span: int  # The number of vertices in a stretch.
@@ -49,70 +53,79 @@ class Pool(NamedTuple):
 
 
 def make_pool(graph: sparse.csr_array, shape: Shape, rng: np.random.Generator) -> Pool:
-    n, lanes = graph.shape[0], len(shape.vectors) * LANES_PER_VECTOR
-    cycle = np.concatenate([rng.permutation(n) for _ in range(-(-_SHORTEST_ORDER // n))])
-    n_stretches, size = -(-n // _MOST_ROWS), min(len(cycle), _MOST_ROWS)
+    n = graph.shape[0]
+    lanes = len(shape.vectors) * LANES_PER_VECTOR
+    n_repeats = math.ceil(_SHORTEST_ORDER / n)
+    cycle = np.concatenate([rng.permutation(n) for _ in range(n_repeats)])
+    size = min(len(cycle), _MOST_ROWS)
     span = size + lanes - 1
+    n_stretches = math.ceil(n / _MOST_ROWS)
+    first_heads = np.arange(n_stretches + 1) * n // n_stretches
     return Pool(
-        aligned_zeros((size + 2 * lanes, len(shape.lifted), lanes), np.float32),
-        size,
-        span,
-        np.resize(cycle, len(cycle) + span).astype(np.float32),
-        len(cycle),
-        np.argsort(cycle.reshape(-1, n)) + np.arange(0, len(cycle), n)[:, None],
-        graph.indptr[np.arange(n_stretches + 1) * n // n_stretches].astype(np.int64),
+        points=aligned_zeros((size + 2 * lanes, len(shape.lifted), lanes), np.float32),
+        size=size,
+        span=span,
+        order=np.resize(cycle, len(cycle) + span).astype(np.float32),
+        cycle=len(cycle),
+        places=np.argsort(cycle.reshape(n_repeats, n)) + n * np.arange(n_repeats)[:, None],
+        bounds=graph.indptr[first_heads].astype(np.int64),
     )
 
 
 @inlined
-def offset_of(shape: Any, vertex: int) -> int:
+def offset_of(shape: Shape, vertex: int) -> int:
     """Find a vertex among positions of shape (vertices, dimensions, lanes)."""
     return vertex * len(shape.dimensions) * len(shape.vectors) * LANES_PER_VECTOR
 
 
 @inlined
-def _row_offset(shape: Any, k: int) -> int:
+def _row_offset(shape: Shape, row: int) -> int:
     lanes = len(shape.vectors) * LANES_PER_VECTOR
-    return (lanes + k) * len(shape.lifted) * lanes
+    return (lanes + row) * len(shape.lifted) * lanes
 
 
 @inlined
-def sample(shape: Any, pool: Any, k: int) -> Any:
-    return deinterleave(load(pool.points, _row_offset(shape, k), shape.lifted, shape.vectors), shape.group)
+def load_sample(shape: Shape, pool: Pool, row: int) -> LaneValues:
+    """Read a row of the pool: another lifted vertex in each lane."""
+    bundled = load(pool.points, _row_offset(shape, row), shape.lifted, shape.vectors)
+    return deinterleave(bundled, shape.bundle)
 
 
 @inlined
-def expect(shape: Any, pool: Any, k: int) -> None:
-    prefetch(pool.points, _row_offset(shape, k), shape.lifted, shape.vectors)
+def prefetch_sample(shape: Shape, pool: Pool, row: int) -> None:
+    prefetch(pool.points, _row_offset(shape, row), shape.lifted, shape.vectors)
 
 
 @inlined
-def _put(surface: Any, shape: Any, pool: Any, positions: Any, vertex: int, k: int) -> None:
-    """Skew the k-th vertex of the stretch into the pool, by way of the margin's first row."""
-    lanes, group = len(shape.vectors) * LANES_PER_VECTOR, len(shape.group)
-    point = lift(surface, load(positions, offset_of(shape, vertex), shape.dimensions, shape.vectors))
-    store(pool.points, 0, interleave(point, shape.group))
-    for first in range(0, len(shape.lifted) * lanes, group * lanes):
+def _put(surface: Surface, shape: Shape, pool: Pool, positions: np.ndarray, vertex: int, place: int) -> None:
+    """Skew the vertex at a place of the stretch into the pool, by way of the margin's first row."""
+    lanes = len(shape.vectors) * LANES_PER_VECTOR
+    bundle = len(shape.bundle)
+    point = load(positions, offset_of(shape, vertex), shape.dimensions, shape.vectors)
+    store(pool.points, 0, interleave(lift(surface, point), shape.bundle))
+    for first in range(0, len(shape.lifted) * lanes, bundle * lanes):
         for lane in range(lanes):
-            entry = first + lane * group
-            copy_entries(pool.points, entry, _row_offset(shape, k - lane) + entry, shape.group)
+            entry = first + lane * bundle
+            copy_entries(pool.points, entry, _row_offset(shape, place - lane) + entry, shape.bundle)
 
 
 @inlined
-def fill(surface: Any, shape: Any, pool: Any, positions: Any, start: int) -> None:
+def fill_pool(surface: Surface, shape: Shape, pool: Pool, positions: np.ndarray, start: int) -> None:
     """Take in the stretch that begins at `order[start]`."""
-    for k in range(pool.span):
-        ahead = int(pool.order[start + min(k + 4, pool.span - 1)])
-        prefetch(positions, offset_of(shape, ahead), shape.dimensions, shape.vectors)
-        _put(surface, shape, pool, positions, int(pool.order[start + k]), k)
+    for place in range(pool.span):
+        upcoming = int(pool.order[start + min(place + 4, pool.span - 1)])
+        prefetch(positions, offset_of(shape, upcoming), shape.dimensions, shape.vectors)
+        _put(surface, shape, pool, positions, int(pool.order[start + place]), place)
 
 
 @inlined
-def renew(surface: Any, shape: Any, pool: Any, positions: Any, start: int, vertex: int) -> None:
+def update_pool(
+    surface: Surface, shape: Shape, pool: Pool, positions: np.ndarray, start: int, vertex: int
+) -> None:
     """Bring a vertex that has moved up to date, wherever the pool has it."""
     for repeat in range(len(pool.places)):
-        k = pool.places[repeat, vertex] - start
-        k += pool.cycle * (k < 0)
-        while k < pool.span:
-            _put(surface, shape, pool, positions, vertex, k)
-            k += pool.cycle
+        place = pool.places[repeat, vertex] - start
+        place += pool.cycle * (place < 0)  # No branch, since the processor could not predict it.
+        while place < pool.span:
+            _put(surface, shape, pool, positions, vertex, place)
+            place += pool.cycle

@@ -67,7 +67,7 @@ class LayoutCase(NamedTuple):
             fit_umap_learn(self.data(), seed, init=points, min_dist=0, output_metric=self.geometry)
             for seed, points in enumerate(starts)
         ]
-        return layouts, orientation_of(start.shapes, start.part_of)
+        return layouts, orientation_of(start.shapes, start.component_of)
 
     def statistics(self, layouts):
         """Give the runs' scores, and how much runs differ in their distances, neighbours and clusters."""
@@ -143,7 +143,7 @@ class SignsCase(NamedTuple):
         if orientation is not None:
             inits = start.draw(np.arange(8), np.random.default_rng(0))
         layouts = [fit_umap_learn(self.data(), seed, init=init, **self.params) for seed, init in enumerate(inits)]
-        return layouts, orientation_of(start.shapes, start.part_of)
+        return layouts, orientation_of(start.shapes, start.component_of)
 
     def statistics(self, layouts):
         geometry = self.params.get("output_metric", "euclidean")

@@ -1,17 +1,17 @@
 """Which way a spectral start faces.
 
 The signs of eigenvectors hang on rounding, and so on the machine. They change the scores in a curved
-space, and where the graph has several parts. So stored statistics name their start's orientation.
+space, and where the graph has several components. So stored statistics name their start's orientation.
 """
 
 import numpy as np
 
 
-def orientation_of(points, part_of):
-    """Give the lowest and the highest row of each part of the graph, along each dimension."""
+def orientation_of(points, component_of):
+    """Give the lowest and the highest row of each component of the graph, along each dimension."""
     orientation = []
-    for part in np.unique(part_of):
-        rows = np.flatnonzero(part_of == part)
+    for component in np.unique(component_of):
+        rows = np.flatnonzero(component_of == component)
         for dimension, values in enumerate(points[rows].T):
             if np.isfinite(values).all():
                 orientation.append([dimension, int(rows[values.argmin()]), int(rows[values.argmax()])])
@@ -19,13 +19,15 @@ def orientation_of(points, part_of):
 
 
 def turned(start, orientation):
-    """Mirror the parts of a start until they face as in `orientation`."""
-    assert len(orientation) == len(orientation_of(start.shapes, start.part_of)), "The graph has other parts."
+    """Mirror the components of a start until they face as in `orientation`."""
+    assert len(orientation) == len(orientation_of(start.shapes, start.component_of)), (
+        "The graph has other components."
+    )
     shapes = start.shapes.copy()
     for dimension, lowest, highest in orientation:
-        rows = start.part_of == start.part_of[lowest]
+        rows = start.component_of == start.component_of[lowest]
         rise = shapes[highest, dimension] - shapes[lowest, dimension]
-        assert rows[highest], "The graph has other parts."
+        assert rows[highest], "The graph has other components."
         assert abs(rise) > 0.5 * np.ptp(shapes[rows, dimension]), "The start has another shape."
         shapes[rows, dimension] *= np.sign(rise)
     return start._replace(shapes=shapes)

@@ -55,6 +55,6 @@ def test_the_start_has_umap_learns_signs_where_they_matter(name):
     theirs = fit_umap_learn(case.data(), 0, **case.params, n_epochs=0)
     rises = [
         theirs[highest, dimension] - theirs[lowest, dimension]
-        for dimension, lowest, highest in orientation_of(ours.shapes, ours.part_of)
+        for dimension, lowest, highest in orientation_of(ours.shapes, ours.component_of)
     ]
     assert min(rises) > 0.1

@@ -49,8 +49,8 @@ def test_the_start_is_umap_learns(centers):
     expected = 10 * (expected - expected.min(axis=0)) / np.ptp(expected, axis=0)
     first, second = runs.start.draw(np.arange(2), np.random.default_rng(0))
     # The signs of eigenvectors are an accident of rounding, in umap-learn too.
-    for part in range(centers):
-        ours, theirs = first[runs.start.part_of == part], expected[runs.start.part_of == part]
+    for component in range(centers):
+        ours, theirs = first[runs.start.component_of == component], expected[runs.start.component_of == component]
         assert np.abs(np.corrcoef(ours.T, theirs.T).diagonal(2)).min() > 0.9999
     gaps = np.linalg.norm(first[:, None] - first, axis=2), np.linalg.norm(expected[:, None] - expected, axis=2)
     assert np.corrcoef(gaps[0].ravel(), gaps[1].ravel())[0, 1] > 0.9
@@ -150,14 +150,14 @@ def test_with_short_steps_nearly_every_point_follows_its_twin(geometry, n, monke
     assert np.quantile(errors, 0.99) < 0.01 * typical_move
 
 
-def test_hundreds_of_barely_linked_parts():
+def test_hundreds_of_barely_linked_components():
     X = datasets.table("sepsis").to_numpy(float)
     runs = runs_of(X, 2, n_runs=2)
-    assert runs.start.part_of.max() > 200
+    assert runs.start.component_of.max() > 200
     assert np.isfinite(runs.start.draw(np.arange(2), np.random.default_rng(0))).all()
 
 
-def test_many_parts_are_arranged_as_by_umap_learn_and_repeatably():
+def test_many_components_are_arranged_as_by_umap_learn_and_repeatably():
     centroids, rng = np.random.default_rng(0).normal(size=(12, 3)), np.random.default_rng
     distances = np.linalg.norm(centroids[:, None] - centroids, axis=2)
     expected = spectral.component_layout(centroids, 12, np.arange(12), 2, np.random.RandomState(0))
@@ -167,7 +167,7 @@ def test_many_parts_are_arranged_as_by_umap_learn_and_repeatably():
     assert len(np.unique(far[:, 0, 0])) > 10
 
 
-def test_many_parts_with_missing_values_are_arranged_as_without():
+def test_many_components_with_missing_values_are_arranged_as_without():
     rng = np.random.default_rng(0)
     X = np.repeat(rng.normal(size=(6, 12)) / 3, 20, axis=0) + rng.normal(0, 0.001, (120, 12))
     holed = X.copy()
