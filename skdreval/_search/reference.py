@@ -1,9 +1,7 @@
 """The space that a search's layouts are judged against."""
 
-import copy
-import inspect
+from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeGuard
 
 import joblib
 import numpy as np
@@ -25,36 +23,24 @@ def under_shared_metric(scorers: Scorers, candidates: list[Candidate], X: Matrix
     Candidates that differ in their metric compare only in one space, which then stays the scorer's default.
     """
     first = candidates[0]
-    open_scorers = {name: scorer for name, scorer in scorers.items() if _leaves_metric_open(scorer)}
+    open_scorers = {
+        name: scorer
+        for name, scorer in scorers.items()
+        if isinstance(scorer, EmbeddingScorer) and scorer.leaves_metric_open
+    }
     if not open_scorers or not all(_same_metric(first, other) for other in candidates[1:]):
         return scorers
     if first.metric in SHARED_METRICS and not first.metric_kwds:
-        return scorers | {name: _with_metric(scorer, first.metric) for name, scorer in open_scorers.items()}
+        return scorers | {name: scorer.with_metric(first.metric) for name, scorer in open_scorers.items()}
     distances = CheckedData(_umap_distances(X, first))
     return scorers | {
-        name: AgainstDistances(_with_metric(scorer, "precomputed"), distances)
+        name: AgainstDistances(scorer.with_metric("precomputed"), distances)
         for name, scorer in open_scorers.items()
     }
 
 
 def _same_metric(one: Candidate, other: Candidate) -> bool:
     return one.metric == other.metric and joblib.hash(one.metric_kwds) == joblib.hash(other.metric_kwds)
-
-
-def _leaves_metric_open(scorer: Any) -> TypeGuard[EmbeddingScorer]:
-    """Whether a scorer takes a metric, and was given none."""
-    if not isinstance(scorer, EmbeddingScorer):
-        return False
-    measure, options = scorer._resolved()
-    if "metric" in options:
-        return False
-    return not callable(measure) or "metric" in inspect.signature(measure).parameters
-
-
-def _with_metric(scorer: EmbeddingScorer, metric: str) -> EmbeddingScorer:
-    changed = copy.copy(scorer)
-    changed.options = scorer.options | {"metric": metric}
-    return changed
 
 
 def _umap_distances(X: Matrix, candidate: Candidate) -> np.ndarray:
@@ -66,7 +52,8 @@ def _umap_distances(X: Matrix, candidate: Candidate) -> np.ndarray:
     rows = np.array(dense(X), np.float32)
     function = candidate.metric
     if not callable(function):
-        function = (import_compiled("pynndescent.distances").named_distances | library.named_distances)[function]
+        named = import_compiled("pynndescent.distances").named_distances | library.named_distances
+        function = named[function]
     try:
         if isinstance(function(rows[0], rows[1], **candidate.metric_kwds), tuple):
             function = partial(_without_gradient, function)
@@ -76,5 +63,7 @@ def _umap_distances(X: Matrix, candidate: Candidate) -> np.ndarray:
         raise ValueError(f"{what} failed: {error} {_ADVICE}") from error
 
 
-def _without_gradient(function: Any, x: np.ndarray, y: np.ndarray, **options: Any) -> float:
+def _without_gradient(
+    function: Callable[..., tuple[float, np.ndarray]], x: np.ndarray, y: np.ndarray, **options: object
+) -> float:
     return function(x, y, **options)[0]

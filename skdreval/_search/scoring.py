@@ -1,14 +1,15 @@
 """Scoring finished layouts with any scorer."""
 
 import time
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from skdreval._adapters.dissect import Dissection
-from skdreval._adapters.steps import geometry_of
+from skdreval._adapters.steps import geometry_named
+from skdreval._distances.space import Metric
 from skdreval._distances.spaces import CheckedData
 from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._scorers import EmbeddingScorer
@@ -24,7 +25,10 @@ class AgainstDistances(NamedTuple):
     distances: CheckedData
 
 
-Scorers = dict[str, Callable[..., Any] | AgainstDistances]
+Score = float | Mapping[str, float]
+Scorer = Callable[..., Score]
+Scorers = dict[str, Scorer | AgainstDistances]
+Scoring = str | Scorer | Sequence[str] | Mapping[str, str | Scorer]
 
 
 class Scores(NamedTuple):
@@ -38,7 +42,7 @@ class Scores(NamedTuple):
 class FittedLayout(BaseEstimator):
     """Stands, before a scorer, for a UMAP that was fitted on the rows being scored."""
 
-    def __init__(self, embedding: np.ndarray, metric: Any, output_metric: str) -> None:
+    def __init__(self, embedding: np.ndarray, metric: Metric, output_metric: str) -> None:
         self.embedding = embedding
         self.metric = metric
         self.output_metric = output_metric
@@ -47,32 +51,42 @@ class FittedLayout(BaseEstimator):
     def embedding_(self) -> np.ndarray:
         return self.embedding
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         if count_rows(X) != len(self.embedding):
             raise ValueError("In UMAPSearch a scorer can transform only the rows that it is given.")
         return self.embedding.copy()
 
 
-def make_scorers(scoring: Any, X: Any, y: Any) -> Scorers:
+def make_scorers(scoring: Scoring, X: ArrayLike, y: ArrayLike | None) -> Scorers:
     """Give scorers by name. One that is alone is called "score"; one that gives a dict names its own."""
     if isinstance(scoring, list | tuple):
         scoring = EmbeddingScorer(scoring)
-    named = scoring if isinstance(scoring, Mapping) else {"score": scoring}
-    scorers = {
-        name: EmbeddingScorer(scorer) if isinstance(scorer, str) else scorer for name, scorer in named.items()
-    }
-    if not scorers or not all(map(callable, scorers.values())):
+    given = scoring if isinstance(scoring, Mapping) else {"score": scoring}
+    scorers: Scorers = {}
+    for name, value in given.items():
+        if isinstance(value, str):
+            scorers[name] = EmbeddingScorer(value)
+        elif callable(value):
+            scorers[name] = value
+    if not scorers or len(scorers) < len(given):
         raise TypeError(f"scoring must be a measure's name, a scorer, a list of names or a dict; got {scoring!r}.")
-    for name in (name for scorer in scorers.values() for name in _measures(scorer)):
+    for scorer in scorers.values():
+        _check_labels(scorer, X, y)
+    return scorers
+
+
+def _check_labels(scorer: Scorer | AgainstDistances, X: ArrayLike, y: ArrayLike | None) -> None:
+    for name in _measure_names(scorer):
         if MEASURES[name].needs_labels:
             if y is None:
                 raise ValueError(f"{name} needs labels: call fit(X, y). They reach the scorers only.")
             check_classes(encode_labels(y, X))
-    return scorers
 
 
-def _measures(scorer: Any) -> list[str]:
-    return scorer._measure_names() if isinstance(scorer, EmbeddingScorer) else []
+def _measure_names(scorer: Scorer | AgainstDistances) -> list[str]:
+    if isinstance(scorer, EmbeddingScorer):
+        return scorer.measure_names
+    return []
 
 
 def known_names(scorers: Scorers) -> list[str] | None:
@@ -82,12 +96,16 @@ def known_names(scorers: Scorers) -> list[str] | None:
     scorer = scorers["score"]
     if not isinstance(scorer, EmbeddingScorer):
         return None
-    return list(scorer.measure) if isinstance(scorer.measure, list | tuple) else ["score"]
+    if isinstance(scorer.measure, list | tuple):
+        return list(scorer.measure)
+    return ["score"]
 
 
 def check_can_rank(scorers: Scorers, deciding: str) -> None:
     """Refuse to choose by a measure in which a better value need not mean a better embedding."""
-    names = _measures(scorers[deciding]) if deciding in scorers else [deciding]
+    names = [deciding]
+    if deciding in scorers:
+        names = _measure_names(scorers[deciding])
     for name in names:
         if reason := MEASURES[name].cannot_rank:
             raise ValueError(
@@ -97,27 +115,45 @@ def check_can_rank(scorers: Scorers, deciding: str) -> None:
 
 
 def score_layouts(
-    data: CheckedData, y: Any, scorers: Scorers, layouts: np.ndarray, metric: Any, output_metric: str
+    data: CheckedData,
+    y: ArrayLike | None,
+    scorers: Scorers,
+    layouts: np.ndarray,
+    metric: Metric,
+    output_metric: str,
 ) -> Scores:
+    """Score one candidate's layouts. An error fails that candidate only."""
     values: dict[str, list[float]] = {}
-    start = time.perf_counter()
+    began = time.perf_counter()
     try:
         for layout in layouts:
             stop_if_abandoned()
-            for name, scorer in scorers.items():
-                result = _score(scorer, FittedLayout(layout, metric, output_metric), data, y)
-                for key, value in (result if isinstance(result, Mapping) else {name: result}).items():
-                    values.setdefault(key, []).append(float(value))
+            for scorer_name, scorer in scorers.items():
+                result = _call(scorer, FittedLayout(layout, metric, output_metric), data, y)
+                if not isinstance(result, Mapping):
+                    result = {scorer_name: result}
+                for name, value in result.items():
+                    values.setdefault(name, []).append(float(value))
     except Exception as error:
         return Scores({}, error=repr(error))
-    return Scores(values, (time.perf_counter() - start) / len(layouts))
+    return Scores(values, (time.perf_counter() - began) / len(layouts))
 
 
-def _score(scorer: Any, layout: FittedLayout, data: CheckedData, y: Any) -> Any:
+def _call(
+    scorer: Scorer | AgainstDistances, layout: FittedLayout, data: CheckedData, y: ArrayLike | None
+) -> Score:
     if isinstance(scorer, AgainstDistances):
-        return _score(scorer.scorer, layout, scorer.distances, y)
-    if _measures(scorer) and type(scorer).__call__ is EmbeddingScorer.__call__:
+        return _call(scorer.scorer, layout, scorer.distances, y)
+    if _takes_checked_data(scorer):
         # On wide data, copying, checking and hashing X for each seed would cost more than the score.
-        found = Dissection(data, layout.embedding, geometry_of(layout).name, layout.metric == "precomputed")
-        return scorer._score(found, y)
-    return scorer(layout, data.matrix, *([] if y is None else [y]))
+        metric = "precomputed" if layout.metric == "precomputed" else None
+        output_metric = geometry_named(layout.output_metric).name
+        return scorer.score_embedding(data, layout.embedding, y, metric=metric, output_metric=output_metric)
+    if y is None:
+        return scorer(layout, data.matrix)
+    return scorer(layout, data.matrix, y)
+
+
+def _takes_checked_data(scorer: Scorer) -> TypeGuard[EmbeddingScorer]:
+    """Whether only our own code would see the data: neither a user's function nor a subclass's `__call__`."""
+    return bool(_measure_names(scorer)) and type(scorer).__call__ is EmbeddingScorer.__call__

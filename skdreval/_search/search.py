@@ -1,36 +1,38 @@
 """The search itself."""
 
-import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import FitFailedWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skdreval._adapters.refit import fit_copy
 from skdreval._adapters.steps import geometry_of
 from skdreval._distances.neighbors import Placement
-from skdreval._distances.spaces import CheckedData, as_rows, check_data, check_new_data, data_space
-from skdreval._reducers.conditioning import check_single_precision
+from skdreval._distances.space import Metric
+from skdreval._distances.spaces import as_rows, check_new_data, data_space
 from skdreval._runtime.jobs import Jobs
 from skdreval._runtime.pickling import VersionedPickle
-from skdreval._search.candidates import Layouts, lay_out_all
 from skdreval._search.grid import (
     FAST_DEFAULTS,
     SHARED_METRICS,
-    Candidate,
+    ParamGrid,
+    Params,
+    checked_as,
+    checked_copy,
     list_settings,
     make_candidates,
     takes_distances,
     values_in,
 )
-from skdreval._search.reference import under_shared_metric
-from skdreval._search.results import parameter_columns, pareto_optimal, score_columns
-from skdreval._search.scoring import Scorers, Scores, check_can_rank, known_names, make_scorers, score_layouts
-from skdreval._search.unplaced import keep_rows, rows_to_score
-from skdreval._umap.runs import check_room_for_runs
-from skdreval._validation import data as checks
+from skdreval._search.results import Results, median_layouts, results_table
+from skdreval._search.scoring import Scorers, Scoring, check_can_rank, known_names, make_scorers
+from skdreval._search.trials import Trials, run_trials
+from skdreval._validation.data import check_columns, listing
 from skdreval._validation.parameters import check_count
 from skdreval._validation.seeds import draw_seed
 
@@ -39,7 +41,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
     """A grid search over UMAP that averages each candidate over several seeds, on the whole data.
 
     With one seed for each candidate, a search largely picks noise. Here the seeds cost little:
-    there is one neighbour search for each metric, and settings that share a graph share a pass.
+    there is one neighbour search for each metric, and settings that share a graph run side by side.
 
     Parameters
     ----------
@@ -53,12 +55,14 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         Greater is better. Measures see the data under the `metric` that all candidates share, or under
         Euclidean distance if the candidates differ in it. A scorer's own `metric` overrides both.
     n_seeds : int, default=8
+        Runs of each candidate, whose scores are averaged.
     refit : bool, str or callable, default=True
         Whether to fit `best_estimator_`. With several scores, the name of the one that decides, or a
         function from `cv_results_` to a candidate's index.
     n_jobs : int, default=None
         Number of joblib workers; None is one. The result does not depend on it.
     random_state : int, RandomState or None, default=None
+        Decides all the seeds.
     verbose : int, default=0
         Whether to show progress bars.
 
@@ -97,13 +101,13 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
     def __init__(
         self,
-        param_grid: Any,
+        param_grid: ParamGrid,
         *,
-        scoring: Any = "neighbors_kept",
+        scoring: Scoring = "neighbors_kept",
         n_seeds: int = 8,
-        refit: Any = True,
+        refit: bool | str | Callable[[Results], int] = True,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
         self.param_grid = param_grid
@@ -114,7 +118,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Lay out and score every candidate.
 
         Parameters
@@ -131,25 +135,20 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         grid = list_settings(self.param_grid)
         if takes_distances(self.param_grid):
             X = as_rows(X, "precomputed")
-        data = self._checked_copy(X)
+        data = checked_copy(X, self.param_grid)
         n_seeds = check_count(self.n_seeds, "n_seeds")
         seed = draw_seed(self.random_state)
         jobs = Jobs(self.n_jobs, self.verbose)
         scorers = make_scorers(self.scoring, X, y)
-        if names := known_names(scorers):
-            deciding = self._deciding(names)
-            if len(names) == 1 or deciding == self.refit:
-                check_can_rank(scorers, deciding)
+        self._check_refit(scorers)
         candidates = make_candidates(grid, data, refit=bool(self.refit))
-        dimensions = max(candidate.n_components for candidate in candidates)
-        check_room_for_runs(n_seeds * len(grid), data.shape[0], dimensions, "n_seeds, or shrink the grid")
-        scorers = under_shared_metric(scorers, candidates, data)
 
-        shared = CheckedData(data)
-        layouts = lay_out_all(shared, candidates, n_seeds, seed, jobs)
-        self._record(grid, layouts, self._score_all(shared, y, scorers, candidates, layouts, jobs))
+        trials = run_trials(data, y, candidates, scorers, n_seeds=n_seeds, seed=seed, jobs=jobs)
+        deciding = self._deciding(list(trials.scores))
+        trials.report_failures(deciding)
+        self._record(grid, trials, deciding)
 
-        checks.check_columns(self, X, reset=True)
+        check_columns(self, X, reset=True)
         if self.refit:
             with jobs.step("Refitting the best"):
                 self.best_estimator_, _ = fit_copy(candidates[self.best_index_].make_umap(), data, seed)
@@ -158,7 +157,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
             self._n_features_out = self.best_embedding_.shape[1]
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> np.ndarray:
         """Fit, and give `best_embedding_`.
 
         Parameters
@@ -172,7 +171,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         """
         return self.fit(X, y).transform(X)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: ArrayLike) -> np.ndarray:
         """Place rows in `best_embedding_`, among their nearest training rows.
 
         Unlike `best_estimator_.transform`, this gives a row the same place in any batch, and a training
@@ -189,12 +188,11 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         """
         check_is_fitted(self, "best_estimator_", msg="This %(name)s must be fitted, with refit on, to transform.")
         model = self.best_estimator_
-        rows = check_new_data(self, X, _checked_as(model.metric))
+        rows = check_new_data(self, X, checked_as(model.metric))
         if model.metric not in SHARED_METRICS or model.metric_kwds:
             return model.transform(rows)
-        return Placement.find(data_space(self._data, model.metric), rows).locate(
-            self.best_embedding_, geometry_of(model)
-        )
+        placement = Placement.find(data_space(self._data, model.metric), rows)
+        return placement.locate(self.best_embedding_, geometry_of(model))
 
     @property
     def output_metric(self) -> str:
@@ -202,7 +200,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         return self._setting("output_metric")
 
     @property
-    def metric(self) -> Any:
+    def metric(self) -> Metric:
         """The metric under which `best_embedding_` sees the data."""
         return self._setting("metric")
 
@@ -215,84 +213,51 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
             raise NotFittedError(f"The candidates differ in {name}, and none has been chosen.")
         return values[0]
 
-    def _checked_copy(self, X: Any) -> checks.Matrix:
-        for metric in dict.fromkeys(map(_checked_as, values_in(self.param_grid, "metric"))):
-            data = check_data(X, metric, min_rows=3)
-        checks.check_varied(data_space(data, "euclidean").is_varied)
-        check_single_precision(data, "umap-learn")
-        return data.copy()
-
-    def _score_all(
-        self,
-        data: CheckedData,
-        y: Any,
-        scorers: Scorers,
-        candidates: list[Candidate],
-        layouts: list[Layouts],
-        jobs: Jobs,
-    ) -> list[Scores]:
-        done = {i: runs.points for i, runs in enumerate(layouts) if runs.points is not None}
-        rows = rows_to_score(layouts, data.shape[0])
-        if len(rows) < data.shape[0]:
-            data, y, scorers = keep_rows(rows, data, y, scorers, precomputed=takes_distances(self.param_grid))
-            done = {i: points[:, rows] for i, points in done.items()}
-        tasks = [
-            (y, scorers, points, candidates[i].metric, candidates[i].output_metric) for i, points in done.items()
-        ]
-        scored = jobs.run("Scoring", score_layouts, tasks, shared=data, sizes=[self.n_seeds] * len(done))
-        by_index = dict(zip(done, scored, strict=True))
-        return [by_index.get(i, Scores({}, error=runs.error)) for i, runs in enumerate(layouts)]
+    def _check_refit(self, scorers: Scorers) -> None:
+        """Refuse a `refit` that cannot choose, if that shows before any score is computed."""
+        names = known_names(scorers)
+        if not names:
+            return
+        deciding = self._deciding(names)
+        if len(names) == 1 or deciding == self.refit:
+            check_can_rank(scorers, deciding)
 
     def _deciding(self, names: list[str]) -> str:
         """Give the name of the score that decides, or of the first one if none does."""
-        if names != ["score"] and self.refit and not callable(self.refit) and self.refit not in names:
-            raise ValueError(f"With several scores, refit must be False or one of {checks.listing(names)}.")
-        return self.refit if self.refit in names else names[0]
+        if not names:  # Every candidate has failed.
+            return ""
+        if self.refit in names:
+            return str(self.refit)
+        if names != ["score"] and self.refit and not callable(self.refit):
+            raise ValueError(f"With several scores, refit must be False or one of {listing(names)}.")
+        return names[0]
 
-    def _record(self, grid: list[dict[str, Any]], layouts: list[Layouts], scored: list[Scores]) -> None:
-        names = list(dict.fromkeys(name for scores in scored for name in scores.values))
-        missing = [np.nan] * self.n_seeds
-        deciding = self._deciding(names) if names else ""
-        tables = {name: np.array([scores.values.get(name, missing) for scores in scored]) for name in names}
-        errors = "\n".join(dict.fromkeys(scores.error for scores in scored if scores.error))
-        failed = np.isnan(tables[deciding]).any(axis=1) if names else np.ones(len(grid), bool)
-        if failed.all():
-            raise ValueError(f"All {len(grid)} candidates failed. {errors or 'Each has a score that is NaN.'}")
-        if failed.any():
-            reason = errors or "Each has a score that is NaN."
-            warnings.warn(f"{failed.sum()} of {len(grid)} candidates failed. {reason}", FitFailedWarning, 3)
-
-        for name in [name for name in vars(self) if name.startswith(("best_", "tied_"))]:
-            delattr(self, name)
-        results = self.cv_results_ = parameter_columns(grid)
-        results["mean_fit_time"] = np.array([runs.seconds for runs in layouts])
-        results["mean_score_time"] = np.array([scores.seconds for scores in scored])
-        for name, table in tables.items():
-            results |= score_columns(name, table)
-        results["pareto_optimal"] = pareto_optimal(np.transpose([results[f"mean_test_{name}"] for name in names]))
-        self.pareto_params_ = [grid[i] for i in np.flatnonzero(results["pareto_optimal"])]
+    def _record(self, grid: list[Params], trials: Trials, deciding: str) -> None:
+        for name in list(vars(self)):
+            if name.startswith(("best_", "tied_")):
+                delattr(self, name)
+        self.cv_results_ = results_table(grid, trials)
+        self.pareto_params_ = [grid[i] for i in np.flatnonzero(self.cv_results_["pareto_optimal"])]
         self.n_splits_ = self.n_seeds
-        medians = tables[deciding].argsort(axis=1)[:, self.n_seeds // 2]
-        self.embeddings_: list[Any] = [
-            None if runs.points is None else runs.points[i].copy()
-            for runs, i in zip(layouts, medians, strict=True)
-        ]
-        if self.refit or names == ["score"]:
-            order = np.argsort(results[f"rank_test_{deciding}"], kind="stable")
-            self.best_index_ = int(self.refit(results) if callable(self.refit) else order[0])
-            self.best_params_ = grid[self.best_index_]
-            self.best_embedding_ = self.embeddings_[self.best_index_]
-            self.best_score_ = float(results[f"mean_test_{deciding}"][self.best_index_])
-            self.tied_params_ = [grid[i] for i in order if results[f"tied_test_{deciding}"][i]]
+        self.embeddings_: list[Any] = median_layouts(trials, deciding)
+        if self.refit or list(trials.scores) == ["score"]:
+            self._choose(grid, deciding)
 
-    def __sklearn_tags__(self) -> Any:
+    def _choose(self, grid: list[Params], deciding: str) -> None:
+        results = self.cv_results_
+        order = np.argsort(results[f"rank_test_{deciding}"], kind="stable")
+        if callable(self.refit):
+            self.best_index_ = int(self.refit(results))
+        else:
+            self.best_index_ = int(order[0])
+        self.best_params_ = grid[self.best_index_]
+        self.best_embedding_ = self.embeddings_[self.best_index_]
+        self.best_score_ = float(results[f"mean_test_{deciding}"][self.best_index_])
+        self.tied_params_ = [grid[i] for i in order if results[f"tied_test_{deciding}"][i]]
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = takes_distances(self.param_grid)
         tags.input_tags.sparse = not tags.input_tags.pairwise
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
-
-
-def _checked_as(metric: Any) -> str:
-    """Name the metric whose checks apply. The others ask only for finite numbers."""
-    return metric if metric in ("precomputed", "haversine") else "euclidean"

@@ -4,9 +4,10 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skdreval._distances.spaces import CheckedData
-from skdreval._search.candidates import Layouts
+from skdreval._search.layouts import Layouts
 from skdreval._search.scoring import AgainstDistances, Scorers
 from skdreval._validation.data import listing
 
@@ -30,15 +31,18 @@ def rows_to_score(layouts: list[Layouts], n_rows: int) -> np.ndarray:
 
 
 def keep_rows(
-    rows: np.ndarray, data: CheckedData, y: Any, scorers: Scorers, *, precomputed: bool
-) -> tuple[CheckedData, Any, Scorers]:
+    rows: np.ndarray, data: CheckedData, y: ArrayLike | None, scorers: Scorers, *, precomputed: bool
+) -> tuple[CheckedData, ArrayLike | None, Scorers]:
     """Cut all that the scoring reads to `rows`."""
     cut: Scorers = {
         name: scorer._replace(distances=_among(rows, scorer.distances))
         for name, scorer in scorers.items()
         if isinstance(scorer, AgainstDistances)
     }
-    data = _among(rows, data) if precomputed else CheckedData(data.matrix[rows])
+    if precomputed:
+        data = _among(rows, data)
+    else:
+        data = CheckedData(data.matrix[rows])
     return data, _labels_of(rows, y), scorers | cut
 
 
@@ -46,10 +50,12 @@ def _among(rows: np.ndarray, distances: CheckedData) -> CheckedData:
     return CheckedData(distances.matrix[np.ix_(rows, rows)])
 
 
-def _labels_of(rows: np.ndarray, y: Any) -> Any:
+def _labels_of(rows: np.ndarray, y: Any) -> ArrayLike | None:
     """Keep the labels' type, which may hold their order or a mask."""
     if y is None:
         return None
     if not hasattr(y, "shape"):
         return [y[row] for row in rows]
-    return getattr(y, "iloc", y)[rows]
+    if hasattr(y, "iloc"):
+        return y.iloc[rows]
+    return y[rows]

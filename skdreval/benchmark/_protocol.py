@@ -1,10 +1,11 @@
 """The Saturn paper's protocol."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import ParameterGrid
 
 from skdreval._adapters.refit import fit_fresh, unfitted_copy
@@ -13,9 +14,9 @@ from skdreval._distances.space import Metric
 from skdreval._distances.spaces import METRICS, check_data
 from skdreval._reducers.reducer import make_reducer
 from skdreval._runtime.jobs import Jobs
-from skdreval._search.grid import values_in
-from skdreval._search.scoring import FittedLayout
-from skdreval._search.search import UMAPSearch
+from skdreval._search.grid import ParamGrid, Params, checked_copy, list_settings, make_candidates, values_in
+from skdreval._search.scoring import FittedLayout, Scorers
+from skdreval._search.trials import run_trials
 from skdreval._validation.data import Matrix
 from skdreval._validation.parameters import check_count
 from skdreval._validation.seeds import draw_seed, run_seed
@@ -30,13 +31,13 @@ _MOST_ROWS = 100_000
 
 
 def saturn_protocol(
-    X: Any,
-    reducer: Any = None,
-    param_grid: Any = None,
+    X: ArrayLike,
+    reducer: BaseEstimator | str | None = None,
+    param_grid: ParamGrid | None = None,
     *,
     n_seeds: int = 1,
     n_jobs: int | None = None,
-    random_state: Any = 0,
+    random_state: int | np.random.RandomState | None = 0,
     verbose: int = 0,
 ) -> pd.DataFrame:
     """Choose a reducer's setting by HDBSCANess, and set Saturn, trustworthiness and continuity beside it.
@@ -49,7 +50,7 @@ def saturn_protocol(
         At most 100,000 rows. They are measured under the metric that all settings share, or else under
         Euclidean distance.
     reducer : estimator or str, default=None
-        Any embedding estimator, or a name for `make_reducer`. None is UMAP, through `UMAPSearch`.
+        Any embedding estimator, or a name for `make_reducer`. None is UMAP, run as in `UMAPSearch`.
     param_grid : dict or list of dicts, default=None
         None is the paper's 42 settings for UMAP, less those with too many neighbours for the rows;
         for another reducer, its settings as they are.
@@ -74,42 +75,51 @@ def saturn_protocol(
     [5.0, 1.0]
     """
     n_seeds = check_count(n_seeds, "n_seeds")
+    jobs = Jobs(n_jobs, verbose)
+    seed = draw_seed(random_state)
     if reducer is None:
-        metric = _shared_metric(values_in(param_grid or {}, "metric"))
-        data = _checked(X, metric)
-        paper = {"n_neighbors": [k for k in PAPER_NEIGHBORS if k < data.shape[0]], "min_dist": PAPER_MIN_DISTS}
-        search = UMAPSearch(
-            param_grid or paper,
-            scoring=partial(_score_candidate, metric=metric),
-            n_seeds=n_seeds,
-            refit=False,
-            n_jobs=n_jobs,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        results = search.fit(data).cv_results_
-        grid = results["params"]
-        names = [key.removeprefix("mean_test_") for key in results if "mean_test_" in key]
-        runs = [
-            {name: results[f"split{seed}_test_{name}"][i] for name in names}
-            for i in range(len(grid))
-            for seed in range(n_seeds)
-        ]
+        grid, runs = _score_umap(X, param_grid, n_seeds, seed, jobs)
     else:
-        base = make_reducer(reducer) if isinstance(reducer, str) else reducer
-        grid = list(ParameterGrid(param_grid or {}))
-        models = [unfitted_copy(base).set_params(**params) for params in grid]
-        if any(map(reads_similarities, models)):
-            raise ValueError("The protocol needs features or distances, not a precomputed kernel or affinity.")
-        metric = _shared_metric([input_metric(model) or "euclidean" for model in models])
-        data = _checked(X, metric)
-        first = draw_seed(random_state)
-        tasks = [(model, run_seed(first, seed), metric) for model in models for seed in range(n_seeds)]
-        runs = Jobs(n_jobs, verbose).run("Embedding", _fit_and_score, tasks, shared=data, prefer="processes")
-    return _table(grid, pd.DataFrame(runs), n_seeds)
+        grid, runs = _score_reducer(X, reducer, param_grid, n_seeds, seed, jobs)
+    return _table(grid, runs, n_seeds)
 
 
-def _shared_metric(metrics: list[Any]) -> Metric:
+def _score_umap(
+    X: ArrayLike, param_grid: ParamGrid | None, n_seeds: int, seed: int, jobs: Jobs
+) -> tuple[list[Params], pd.DataFrame]:
+    """Give the settings, and a row of scores for each setting and seed."""
+    metric = _shared_metric(values_in(param_grid or {}, "metric"))
+    data = _checked(X, metric)
+    if not param_grid:
+        n_neighbors = [k for k in PAPER_NEIGHBORS if k < data.shape[0]]
+        param_grid = {"n_neighbors": n_neighbors, "min_dist": PAPER_MIN_DISTS}
+    grid = list_settings(param_grid)
+    data = checked_copy(data, param_grid)
+    candidates = make_candidates(grid, data, refit=False)
+    scorers: Scorers = {"all": partial(_score_layout, metric=metric)}
+    trials = run_trials(data, None, candidates, scorers, n_seeds=n_seeds, seed=seed, jobs=jobs)
+    trials.report_failures("score")
+    return grid, pd.DataFrame({name: scores.ravel() for name, scores in trials.scores.items()})
+
+
+def _score_reducer(
+    X: ArrayLike, reducer: BaseEstimator | str, param_grid: ParamGrid | None, n_seeds: int, seed: int, jobs: Jobs
+) -> tuple[list[Params], pd.DataFrame]:
+    """Do as `_score_umap`, for any reducer."""
+    if isinstance(reducer, str):
+        reducer = make_reducer(reducer)
+    grid = list(ParameterGrid(param_grid or {}))
+    models = [unfitted_copy(reducer).set_params(**params) for params in grid]
+    if any(map(reads_similarities, models)):
+        raise ValueError("The protocol needs features or distances, not a precomputed kernel or affinity.")
+    metric = _shared_metric([input_metric(model) or "euclidean" for model in models])
+    data = _checked(X, metric)
+    tasks = [(model, run_seed(seed, run), metric) for model in models for run in range(n_seeds)]
+    runs = jobs.run("Embedding", _fit_and_score, tasks, shared=data, prefer="processes")
+    return grid, pd.DataFrame(runs)
+
+
+def _shared_metric(metrics: list[Metric]) -> Metric:
     """Give the metric to score under. Settings that differ in theirs compare under Euclidean distance."""
     if len(set(metrics)) != 1:
         if "precomputed" in metrics:
@@ -123,7 +133,7 @@ def _shared_metric(metrics: list[Any]) -> Metric:
     return metric
 
 
-def _checked(X: Any, metric: Metric) -> Matrix:
+def _checked(X: ArrayLike, metric: Metric) -> Matrix:
     data = check_data(X, metric, min_rows=3)
     if data.shape[0] > _MOST_ROWS:
         raise ValueError(
@@ -140,19 +150,22 @@ def _scores(X: Matrix, embedding: np.ndarray, metric: Metric, output_metric: str
     return best_match(comparison)._asdict() | {name: estimate.value for name, estimate in estimates.items()}
 
 
-def _score_candidate(layout: FittedLayout, X: Matrix, metric: Metric) -> dict[str, float]:
+def _score_layout(layout: FittedLayout, X: Matrix, metric: Metric) -> dict[str, float]:
     return _scores(X, layout.embedding_, metric, geometry_of(layout).name)
 
 
-def _fit_and_score(X: Matrix, model: Any, seed: int, metric: Metric) -> dict[str, float]:
+def _fit_and_score(X: Matrix, model: BaseEstimator, seed: int, metric: Metric) -> dict[str, float]:
     return _scores(X, fit_fresh(model, X, seed), metric, geometry_of(model).name)
 
 
-def _table(grid: list[dict[str, Any]], runs: pd.DataFrame, n_seeds: int) -> pd.DataFrame:
-    runs.insert(0, "hdbscaness", runs.score.where(runs.defined == 1))
-    table = pd.DataFrame(grid, index=range(len(grid))).join(runs.groupby(runs.index // n_seeds).mean())
+def _table(grid: list[Params], runs: pd.DataFrame, n_seeds: int) -> pd.DataFrame:
+    # "score" is HDBSCANess with a penalty where it is undefined. It only orders the rows.
+    runs.insert(0, "hdbscaness", runs["score"].where(runs["defined"] == 1))
+    means = runs.groupby(runs.index // n_seeds).mean()
+    table = pd.DataFrame(grid, index=range(len(grid))).join(means)
     for name in "trustworthiness", "continuity":
         table[f"{name}_penalty"] = 1 - table[name]
-    for name in table.loc[:, "saturn":]:
-        table[f"{name}_gap"] = (table[name] - table.hdbscaness).abs()
-    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True).drop(columns="score")
+    for name in "saturn", "trustworthiness", "continuity", "trustworthiness_penalty", "continuity_penalty":
+        table[f"{name}_gap"] = (table[name] - table["hdbscaness"]).abs()
+    table = table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+    return table.drop(columns="score")

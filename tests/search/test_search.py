@@ -22,8 +22,8 @@ from umap import UMAP
 from umap.distances import euclidean_grad
 
 from skdreval import EmbeddingScorer, HDBSCANessScorer, SaturnScorer, UMAPSearch
-from skdreval._search import candidates, search
-from skdreval._search.grid import COMMON_METRICS, FAST_DEFAULTS
+from skdreval._search import layouts, trials
+from skdreval._search.grid import COMMON_METRICS, FAST_DEFAULTS, make_candidates
 from skdreval._search.results import pareto_optimal, tied_with_best
 from skdreval._umap import runs
 from skdreval.metrics import saturn_score
@@ -97,13 +97,11 @@ def test_a_place_in_a_pipeline(blobs):
 
 
 def test_work_is_shared(digits, monkeypatch):
-    searches, passes = (
-        count_calls(monkeypatch, candidates, "find_neighbors"),
-        count_calls(monkeypatch, runs, "optimize"),
-    )
+    searches = count_calls(monkeypatch, layouts, "find_neighbors")
+    batches = count_calls(monkeypatch, runs, "optimize")
     grid = {"n_neighbors": [20, 30], "min_dist": [0, 0.3], "spread": [1, 2], "metric": ["euclidean", "cosine"]}
     model = umap_search(grid, refit=False).fit(digits[0])
-    assert (len(searches), len(passes)) == (2, 4)
+    assert (len(searches), len(batches)) == (2, 4)
     with pytest.raises(ValueError, match="refit"):
         model.transform(digits[0])
     assert model.best_embedding_.shape == (250, 2)
@@ -184,7 +182,7 @@ def test_labels_never_reach_umap():
     ids=str,
 )
 def test_the_impossible_is_refused_before_any_fit(digits, params, message, monkeypatch):
-    monkeypatch.delattr(search, "lay_out_all")
+    monkeypatch.delattr(trials, "lay_out_all")
     with pytest.raises((ValueError, TypeError), match=message):
         umap_search(**params).fit(digits[0])
 
@@ -317,7 +315,7 @@ def test_what_the_fast_path_assumes_of_umap_learn(rays):
     assert FAST_DEFAULTS.items() <= UMAP().get_params().items()
     for metric in set(COMMON_METRICS) - {"precomputed"}:
         for X in rays[:1], sparse.csr_array(rays[:1]):
-            model = search.make_candidates([{"metric": metric}], rays, refit=False)[0].fit_quietly(X)
+            model = make_candidates([{"metric": metric}], rays, refit=False)[0].fit_quietly(X)
             assert model.embedding_.shape == (1, 2)
 
 

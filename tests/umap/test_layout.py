@@ -1,5 +1,7 @@
 """The parts of the many-runs layout, each against umap-learn or a plain twin."""
 
+import pickle
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -176,3 +178,37 @@ def test_many_components_with_missing_values_are_arranged_as_without():
     found = runs_of(holed, 10, "nan_euclidean", n_runs=1).start
     assert found.centres.shape == (1, 6, 2)
     np.testing.assert_allclose(found.centres, whole.centres, atol=0.05)
+
+
+@pytest.fixture(scope="module")
+def cloud():
+    return np.random.default_rng(0).normal(size=(60, 4))
+
+
+def test_the_number_of_epochs_is_umap_learns_unless_given(cloud):
+    default = runs_of(cloud, 8, n_runs=2).lay_out()
+    np.testing.assert_array_equal(runs_of(cloud, 8, n_runs=2, n_epochs=500).lay_out(), default)
+    assert np.abs(runs_of(cloud, 8, n_runs=2, n_epochs=40).lay_out() - default).max() > 0.1
+
+
+def test_a_very_short_run_keeps_the_weak_edges_for_its_start(cloud):
+    start = runs_of(cloud, 8, n_runs=2, n_epochs=0).lay_out()
+    default = runs_of(cloud, 8, n_runs=2).start.draw(np.arange(2), np.random.default_rng(0))
+    np.testing.assert_allclose(start, default, atol=0.01)
+
+
+def test_each_run_has_its_own_curve(cloud):
+    mixed = runs_of(cloud, 8, n_runs=2, min_dist=[0, 0.9], spread=[1, 2]).lay_out()
+    np.testing.assert_array_equal(mixed[0], runs_of(cloud, 8, n_runs=2, min_dist=0).lay_out()[0])
+    np.testing.assert_array_equal(mixed[1], runs_of(cloud, 8, n_runs=2, min_dist=0.9, spread=2).lay_out()[1])
+
+
+def test_batches_can_be_laid_out_anywhere_and_in_any_order(cloud):
+    runs = runs_of(cloud, 8, n_runs=70, n_epochs=20)
+    assert np.concatenate(runs.batches).tolist() == list(range(70))
+    first, last = runs.batches
+    elsewhere = pickle.loads(pickle.dumps(runs))
+    assert elsewhere.geometry == runs.geometry
+    layouts = runs.lay_out()
+    np.testing.assert_array_equal(elsewhere.lay_out_batch(last), layouts[last])
+    np.testing.assert_array_equal(elsewhere.lay_out_batch(first), layouts[first])
