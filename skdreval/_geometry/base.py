@@ -8,11 +8,12 @@ k-d tree then serve all three, in float64 and free of cancellation.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-LaneValues: TypeAlias = Any  # A value of `_simd.lanes`, which exists in compiled code only.
+if TYPE_CHECKING:
+    from skdreval._simd.lanes import LaneValue
 
 TINY = 1e-12  # Keeps the logarithm and the quotient finite where two points coincide.
 
@@ -36,7 +37,7 @@ class Surface(Protocol):
         """What bounds the repulsion of close points. umap-learn applies it in flat space only."""
 
 
-def _unchanged(y: LaneValues) -> LaneValues:
+def _unchanged(y: "LaneValue") -> "LaneValue":
     return y
 
 
@@ -50,8 +51,8 @@ class Gradient(NamedTuple):
     surface would be another algorithm, and gives other layouts.
     """
 
-    measure: Callable[[LaneValues, LaneValues], tuple[LaneValues, LaneValues]]
-    lift: Callable[[LaneValues], LaneValues] = _unchanged
+    measure: Callable[["LaneValue", "LaneValue"], tuple["LaneValue", "LaneValue"]]
+    lift: Callable[["LaneValue"], "LaneValue"] = _unchanged
 
 
 @dataclass(frozen=True)  # A copy that has come through a pickle equals its original.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._geometry.base import TINY, Geometry, Gradient, LaneValues, Projection, weighted_sum
+from skdreval._geometry.base import TINY, Geometry, Gradient, Projection, weighted_sum
 
 
 class FlatSurface(NamedTuple):
@@ -36,9 +36,9 @@ class Flat(Geometry):
         return Projection("plane", allows_3d=True)
 
     def gradient(self) -> Gradient:
-        from skdreval._simd.lanes import total
+        from skdreval._simd.lanes import LaneValue, total
 
-        def measure(x: LaneValues, y: LaneValues) -> tuple[LaneValues, LaneValues]:
+        def measure(x: LaneValue, y: LaneValue) -> tuple[LaneValue, LaneValue]:
             delta = x - y
             return total(delta * delta, TINY), delta
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._geometry.base import TINY, Geometry, Gradient, LaneValues, Projection, weighted_sum
+from skdreval._geometry.base import TINY, Geometry, Gradient, Projection, weighted_sum
 
 _LARGEST_COORDINATE = 1e150
 _LARGEST_DISTANCE = 700  # The key of a longer one would overflow.
@@ -60,9 +60,9 @@ class Hyperboloid(Geometry):
 
     def gradient(self) -> Gradient:
         from skdreval._simd.approximations import at_least, log2
-        from skdreval._simd.lanes import sqrt, total, where_less
+        from skdreval._simd.lanes import LaneValue, sqrt, total, where_less
 
-        def measure(x: LaneValues, y: LaneValues) -> tuple[LaneValues, LaneValues]:
+        def measure(x: LaneValue, y: LaneValue) -> tuple[LaneValue, LaneValue]:
             delta = x - y
             time_x = sqrt(total(x * x, 1.0))
             time_y = sqrt(total(y * y, 1.0))

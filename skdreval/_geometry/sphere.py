@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._geometry.base import TINY, Geometry, Gradient, LaneValues, Projection, weighted_sum
+from skdreval._geometry.base import TINY, Geometry, Gradient, Projection, weighted_sum
 
 
 class SphereSurface(NamedTuple):
@@ -60,15 +60,15 @@ class Sphere(Geometry):
 
     def gradient(self) -> Gradient:
         from skdreval._simd.approximations import arc_over_chord, at_least, sine_and_cosine
-        from skdreval._simd.lanes import sqrt, stack, unstack
+        from skdreval._simd.lanes import LaneValue, sqrt, stack, unstack
 
-        def unit_vector(y: LaneValues) -> LaneValues:
+        def unit_vector(y: LaneValue) -> LaneValue:
             sines, cosines = sine_and_cosine(y)
             sin_polar, sin_azimuth = unstack(sines)
             cos_polar, cos_azimuth = unstack(cosines)
             return stack((sin_polar * cos_azimuth, sin_polar * sin_azimuth, cos_polar))
 
-        def measure(x: LaneValues, vector: LaneValues) -> tuple[LaneValues, LaneValues]:
+        def measure(x: LaneValue, vector: LaneValue) -> tuple[LaneValue, LaneValue]:
             sines, cosines = sine_and_cosine(x)
             sin_polar, sin_azimuth = unstack(sines)
             cos_polar, cos_azimuth = unstack(cosines)

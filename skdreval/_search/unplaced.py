@@ -39,10 +39,7 @@ def keep_rows(
         for name, scorer in scorers.items()
         if isinstance(scorer, AgainstDistances)
     }
-    if precomputed:
-        data = _among(rows, data)
-    else:
-        data = CheckedData(data.matrix[rows])
+    data = _among(rows, data) if precomputed else CheckedData(data.matrix[rows])
     return data, _labels_of(rows, y), scorers | cut
 
 

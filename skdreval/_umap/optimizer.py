@@ -11,12 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from skdreval._geometry import Geometry
-from skdreval._geometry.base import LaneValues, Surface
+from skdreval._geometry.base import Surface
 from skdreval._geometry.gradients import lift, measure
 from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._simd.approximations import at_least, power_offset, times_power
 from skdreval._simd.jit import inlined, kernel
-from skdreval._simd.lanes import aligned_zeros, constant, load, prefetch, store, where_equal, where_less
+from skdreval._simd.lanes import LaneValue, aligned_zeros, constant, load, prefetch, store, where_equal, where_less
 from skdreval._umap.pool import (
     LANES_PER_VECTOR,
     Pool,
@@ -102,7 +102,7 @@ def _integer_below(state: np.uint64, bound: int) -> np.int64:
 
 
 @inlined
-def _clip(x: LaneValues, limit: float) -> LaneValues:
+def _clip(x: LaneValue, limit: float) -> LaneValue:
     return at_least(where_less(x, limit, x, limit), -limit)
 
 

@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skdreval._geometry.base import LaneValues, Surface
+from skdreval._geometry.base import Surface
 from skdreval._geometry.gradients import lift
 from skdreval._simd.interleaving import copy_entries, deinterleave, interleave
 from skdreval._simd.jit import inlined
-from skdreval._simd.lanes import aligned_zeros, constant, load, prefetch, store
+from skdreval._simd.lanes import Constant, LaneValue, aligned_zeros, constant, load, prefetch, store
 
 LANES_PER_VECTOR = 16
 _MOST_ROWS = 1200
@@ -29,10 +29,10 @@ _SHORTEST_ORDER = 128  # Tiny data repeat in the order, so that no two lanes dra
 class Shape(NamedTuple):
     """The sizes for which a loop is compiled, each as a `constant`."""
 
-    dimensions: tuple[int, ...]
-    lifted: tuple[int, ...]  # The coordinates of a point in the pool.
-    bundle: tuple[int, ...]  # So many of those lie side by side there, and take one store.
-    vectors: tuple[int, ...]
+    dimensions: Constant
+    lifted: Constant  # The coordinates of a point in the pool.
+    bundle: Constant  # So many of those lie side by side there, and take one store.
+    vectors: Constant
 
 
 def make_shape(dimensions: int, lifted: int, vectors: int) -> Shape:
@@ -85,7 +85,7 @@ def _row_offset(shape: Shape, row: int) -> int:
 
 
 @inlined
-def load_sample(shape: Shape, pool: Pool, row: int) -> LaneValues:
+def load_sample(shape: Shape, pool: Pool, row: int) -> LaneValue:
     """Read a row of the pool: another lifted vertex in each lane."""
     bundled = load(pool.points, _row_offset(shape, row), shape.lifted, shape.vectors)
     return deinterleave(bundled, shape.bundle)

@@ -20,9 +20,8 @@ def orientation_of(points, component_of):
 
 def turned(start, orientation):
     """Mirror the components of a start until they face as in `orientation`."""
-    assert len(orientation) == len(orientation_of(start.shapes, start.component_of)), (
-        "The graph has other components."
-    )
+    own_orientation = orientation_of(start.shapes, start.component_of)
+    assert len(orientation) == len(own_orientation), "The graph has other components."
     shapes = start.shapes.copy()
     for dimension, lowest, highest in orientation:
         rows = start.component_of == start.component_of[lowest]
