@@ -62,7 +62,7 @@ def lay_out_all(
 def _lay_out_groups(
     data: CheckedData, groups: Groups, n_seeds: int, seed: int, jobs: Jobs
 ) -> dict[Candidate, Layouts]:
-    layouts = {}
+    layouts: dict[Candidate, Layouts] = {}
     ready = {}
     for group, outcome in _prepare_groups(data, groups, n_seeds, seed, jobs).items():
         if isinstance(outcome, ValueError):

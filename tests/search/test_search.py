@@ -70,7 +70,8 @@ def test_it_feels_like_grid_search(digits, capsys):
     model = umap_search(scoring="saturn", verbose=1).fit(X)
     shown = capsys.readouterr().err
     assert all(part in shown for part in ("Finding neighbours: 100%", "16/16", "Refitting the best: 100%"))
-    table, scores = pd.DataFrame(model.cv_results_), seed_scores(model)
+    table = pd.DataFrame(model.cv_results_)
+    scores = seed_scores(model)
     assert table.params.tolist() == list(ParameterGrid(GRID))
     assert table.param_n_neighbors.tolist() == [5, 30, 5, 30]
     assert len(np.unique(scores)) == 16
@@ -126,7 +127,8 @@ def test_pareto():
 
 
 def test_ties_keep_the_truly_best_and_drop_the_clearly_worse():
-    rng, truth = np.random.default_rng(0), np.array([0] + [-0.1] * 15 + [-9])
+    rng = np.random.default_rng(0)
+    truth = np.array([0] + [-0.1] * 15 + [-9])
     tied = np.array([tied_with_best(rng.normal(truth[:, None], 1, (17, 8))) for _ in range(400)])
     assert tied[:, 0].mean() >= 0.95
     assert not tied[:, -1].any()
@@ -144,7 +146,8 @@ def test_other_parameters_go_through_umap_learn(digits):
 
 def test_labels_never_reach_umap():
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(200, 5)), rng.integers(2, size=200)
+    X = rng.normal(size=(200, 5))
+    y = rng.integers(2, size=200)
     model = umap_search([{}, {"n_epochs": [50]}], scoring="knn_accuracy").fit(X, y)
     assert seed_scores(model).max() < 0.65
     assert EmbeddingScorer("knn_accuracy")(model.best_estimator_, X, y) < 0.65
@@ -153,31 +156,28 @@ def test_labels_never_reach_umap():
 @pytest.mark.parametrize(
     ("params", "message"),
     [
-        *[({"grid": {"n_neighbours": [5]}}, "n_neighbours"), ({"grid": {"n_neighbors": [5, 1]}}, "n_neighbors")],
-        *[({"grid": {"n_neighbors": [999]}}, "n_samples=250"), ({"grid": {"min_dist": [2]}}, "min_dist")],
-        *[({"grid": {"metric": ["nope"]}}, "metric"), ({"grid": {"learning_rate": [-1]}}, "learning_rate")],
-        *[
-            ({"grid": {"n_components": [3], "output_metric": ["haversine"]}}, "n_components"),
-            ({"grid": []}, "no cand"),
-        ],
-        *[
-            ({"grid": {"random_state": [1]}}, "n_seeds"),
-            ({"n_seeds": 0}, "n_seeds"),
-            ({"scoring": "nope"}, "measure"),
-        ],
-        *[
-            ({"grid": {"metric": ["precomputed", "cosine"]}}, "all candidates or for none"),
-            ({"grid": {"metric": ["nope"]}, "refit": False}, "metric"),
-            ({"grid": {"output_metric": ["nope"]}, "refit": False}, "output_metric"),
-            ({"grid": {"n_neighbours": [5]}, "refit": False}, "n_neighbours"),
-            ({"scoring": "stress"}, "cannot choose between candidates: it changes with"),
-            ({"scoring": ["procrustes"], "refit": False}, "procrustes cannot choose"),
-            ({"scoring": ["saturn", "stress"], "refit": "stress"}, "stress cannot choose"),
-            ({"scoring": {"a": "saturn", "b": "stress"}, "refit": "b"}, "stress cannot choose"),
-            ({"scoring": None}, "scoring"),
-            ({"scoring": ["saturn", "lcmc"]}, "refit"),
-            ({"scoring": "ari"}, "labels"),
-        ],
+        ({"grid": {"n_neighbours": [5]}}, "n_neighbours"),
+        ({"grid": {"n_neighbors": [5, 1]}}, "n_neighbors"),
+        ({"grid": {"n_neighbors": [999]}}, "n_samples=250"),
+        ({"grid": {"min_dist": [2]}}, "min_dist"),
+        ({"grid": {"metric": ["nope"]}}, "metric"),
+        ({"grid": {"learning_rate": [-1]}}, "learning_rate"),
+        ({"grid": {"n_components": [3], "output_metric": ["haversine"]}}, "n_components"),
+        ({"grid": []}, "no cand"),
+        ({"grid": {"random_state": [1]}}, "n_seeds"),
+        ({"n_seeds": 0}, "n_seeds"),
+        ({"scoring": "nope"}, "measure"),
+        ({"grid": {"metric": ["precomputed", "cosine"]}}, "all candidates or for none"),
+        ({"grid": {"metric": ["nope"]}, "refit": False}, "metric"),
+        ({"grid": {"output_metric": ["nope"]}, "refit": False}, "output_metric"),
+        ({"grid": {"n_neighbours": [5]}, "refit": False}, "n_neighbours"),
+        ({"scoring": "stress"}, "cannot choose between candidates: it changes with"),
+        ({"scoring": ["procrustes"], "refit": False}, "procrustes cannot choose"),
+        ({"scoring": ["saturn", "stress"], "refit": "stress"}, "stress cannot choose"),
+        ({"scoring": {"a": "saturn", "b": "stress"}, "refit": "b"}, "stress cannot choose"),
+        ({"scoring": None}, "scoring"),
+        ({"scoring": ["saturn", "lcmc"]}, "refit"),
+        ({"scoring": "ari"}, "labels"),
     ],
     ids=str,
 )

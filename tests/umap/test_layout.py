@@ -33,7 +33,8 @@ def test_the_graph_is_umap_learns(k, metric):
     X = np.random.default_rng(0).normal(size=(200, 8))
     X = np.vstack([X, X[:1]]) if k == 15 else X
     model = UMAP(k, metric=metric, compatibility_layout=True, transform_mode="graph").fit(X)
-    ours, theirs = graph_of(X, k, metric).toarray(), model.graph_.toarray()
+    ours = graph_of(X, k, metric).toarray()
+    theirs = model.graph_.toarray()
     # Which of two copies is a last neighbour is a matter of tie rules.
     np.testing.assert_allclose(ours[1:200, 1:200], theirs[1:200, 1:200], atol=2e-4)
 
@@ -52,7 +53,8 @@ def test_the_start_is_umap_learns(centers):
     first, second = runs.start.draw(np.arange(2), np.random.default_rng(0))
     # The signs of eigenvectors are an accident of rounding, in umap-learn too.
     for component in range(centers):
-        ours, theirs = first[runs.start.component_of == component], expected[runs.start.component_of == component]
+        ours = first[runs.start.component_of == component]
+        theirs = expected[runs.start.component_of == component]
         assert np.abs(np.corrcoef(ours.T, theirs.T).diagonal(2)).min() > 0.9999
     gaps = np.linalg.norm(first[:, None] - first, axis=2), np.linalg.norm(expected[:, None] - expected, axis=2)
     assert np.corrcoef(gaps[0].ravel(), gaps[1].ravel())[0, 1] > 0.9
@@ -62,7 +64,8 @@ def test_the_start_is_umap_learns(centers):
 @pytest.mark.slow
 def test_approximate_neighbors_are_nearly_exact():
     space = data_space(datasets.load("digits")[0] + 1e9, "cosine").take(np.arange(1500))
-    found, exact = approximate_neighbors(space, 10), nearest_rows(space, 10)
+    found = approximate_neighbors(space, 10)
+    exact = nearest_rows(space, 10)
     assert np.isclose(found.distances, exact.distances, rtol=1e-3, atol=0).mean() > 0.98
 
 
@@ -70,11 +73,14 @@ def twin(graph, start, curve, geometry, n_epochs, lane, first_step=1):
     """One run of UMAP in plain NumPy, on umap-learn's gradients, with the kernel's random draws."""
     rng = np.random.default_rng(1)
     pool = make_pool(graph, make_shape(1, 1, 2), rng)
-    (a, b), Y, state = curve, start.astype(float), int(rng.integers(2**63, dtype=np.uint64))
+    a, b = curve
+    Y = start.astype(float)
+    state = int(rng.integers(2**63, dtype=np.uint64))
     measure = distances.named_distances_with_gradients[geometry]
     edges = graph.tocoo()
     period = edges.data.max() / edges.data.astype(float)
-    next_pull, next_push = period.copy(), period / 5
+    next_pull = period.copy()
+    next_push = period / 5
 
     def draw(bound):
         nonlocal state
@@ -86,8 +92,10 @@ def twin(graph, start, curve, geometry, n_epochs, lane, first_step=1):
         for first, last in zip(pool.bounds, pool.bounds[1:], strict=False):
             offset = draw(pool.cycle)
             for e in first + np.flatnonzero(next_pull[first:last] <= epoch):
-                i, j = edges.row[e], edges.col[e]
-                (d, toward), (_, back) = measure(Y[i], Y[j]), measure(Y[j], Y[i])
+                i = edges.row[e]
+                j = edges.col[e]
+                d, toward = measure(Y[i], Y[j])
+                _, back = measure(Y[j], Y[i])
                 pull = -2 * a * b * d ** (2 * b - 1) / (1 + a * d ** (2 * b))
                 Y[i] += step * np.clip(pull * toward, -4, 4)
                 Y[j] += step * np.clip(pull * back, -4, 4)
@@ -97,18 +105,24 @@ def twin(graph, start, curve, geometry, n_epochs, lane, first_step=1):
                 for _ in range(pushes):
                     other = int(pool.order[offset + draw(pool.size) + lane])
                     if other != i:
-                        d, away = measure(Y[i], Y[other])
+                        d, gradient = measure(Y[i], Y[other])
                         push = 2 * b * d / ((d * d + 0.001 * (geometry == "euclidean")) * (1 + a * d ** (2 * b)))
-                        Y[i] += step * np.clip(push * away, -4, 4)
+                        Y[i] += step * np.clip(push * gradient, -4, 4)
     return Y
 
 
 @pytest.mark.parametrize(
     ("geometry", "dimensions", "n"),
     [
-        *[("euclidean", 1, 12), ("euclidean", 3, 12), ("euclidean", 7, 12), ("euclidean", 3, 1300)],
-        *[("euclidean", 8, 12), ("euclidean", 6, 12)],
-        *[("haversine", 2, 3), ("hyperboloid", 2, 12), ("hyperboloid", 3, 12)],
+        ("euclidean", 1, 12),
+        ("euclidean", 3, 12),
+        ("euclidean", 7, 12),
+        ("euclidean", 3, 1300),
+        ("euclidean", 8, 12),
+        ("euclidean", 6, 12),
+        ("haversine", 2, 3),
+        ("hyperboloid", 2, 12),
+        ("hyperboloid", 3, 12),
     ],
 )
 def test_the_kernel_follows_its_twin(geometry, dimensions, n):
@@ -116,13 +130,15 @@ def test_the_kernel_follows_its_twin(geometry, dimensions, n):
     graph = graph_of(rng.normal(size=(n, 4)), 3)
     graph.data[graph.data < 0.01] = 0
     graph.eliminate_zeros()
-    n_runs, n_epochs = 20, 2 if geometry == "haversine" else 4
+    n_runs = 20
+    n_epochs = 2 if geometry == "haversine" else 4
     starts = rng.uniform(0, 10 * n ** (1 / dimensions), (n_runs, n, dimensions)).astype(np.float32)
     curves = np.array([curve_parameters(min_dist, 1) for min_dist in np.linspace(0, 0.9, n_runs)])
     found = optimizer.optimize(graph, starts, curves, GEOMETRIES[geometry], n_epochs, np.random.default_rng(1))
     lanes = range(n_runs) if n < 100 else (0, 19)
     expected = np.array([twin(graph, starts[i], curves[i], geometry, n_epochs, i) for i in lanes])
-    errors, moves = np.abs(found[list(lanes)] - expected), np.abs(expected - starts[list(lanes)])
+    errors = np.abs(found[list(lanes)] - expected)
+    moves = np.abs(expected - starts[list(lanes)])
     # The descent is chaotic: a close encounter blows up the last digit, so a few points may stray.
     assert np.median(moves) > 0.05
     assert np.quantile(errors, 0.75) < 0.01 * np.median(moves)
@@ -160,7 +176,8 @@ def test_hundreds_of_barely_linked_components():
 
 
 def test_many_components_are_arranged_as_by_umap_learn_and_repeatably():
-    centroids, rng = np.random.default_rng(0).normal(size=(12, 3)), np.random.default_rng
+    centroids = np.random.default_rng(0).normal(size=(12, 3))
+    rng = np.random.default_rng
     distances = np.linalg.norm(centroids[:, None] - centroids, axis=2)
     expected = spectral.component_layout(centroids, 12, np.arange(12), 2, np.random.RandomState(0))
     np.testing.assert_allclose(_arrange(distances, 2, 20, rng(0))[0], expected, atol=1e-8)
