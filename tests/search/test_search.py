@@ -254,7 +254,7 @@ def test_a_scorers_own_metric_holds(rays):
             "our function": saturn_score(rays, Y, metric="cosine"),
         }
     )
-    assert "metric" not in scoring["open"].get_params()
+    assert scoring["open"].get_params()["metric"] is None
 
 
 def test_the_geometry_is_known_without_a_refit(rays):
