@@ -4,16 +4,15 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from numpy.typing import ArrayLike
 from sklearn.model_selection import ParameterGrid
 
+from skdreval._adapters.geometry import geometry_named
 from skdreval._adapters.refit import fit_copy
-from skdreval._adapters.steps import geometry_named
 from skdreval._distances.space import Metric
 from skdreval._distances.spaces import METRICS, check_data, data_space
 from skdreval._geometry import FLAT
 from skdreval._reducers.conditioning import check_single_precision
-from skdreval._validation.data import Matrix, check_varied, listing
+from skdreval._validation.data import Matrix, UserData, check_varied, listing
 from skdreval._validation.limits import MOST_DIMENSIONS
 from skdreval._validation.optional import import_compiled
 from skdreval._validation.parameters import check_count, check_number, check_size, plain_values
@@ -106,7 +105,7 @@ def list_settings(param_grid: ParamGrid) -> list[Params]:
     return grid
 
 
-def checked_copy(X: ArrayLike, param_grid: ParamGrid) -> Matrix:
+def checked_copy(X: UserData, param_grid: ParamGrid) -> Matrix:
     """Check the data under each metric of a grid, and for umap-learn."""
     metrics = values_in(param_grid, "metric")
     for metric in dict.fromkeys(map(checked_as, metrics)):

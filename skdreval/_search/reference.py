@@ -1,6 +1,5 @@
 """The space that a search's layouts are judged against."""
 
-import copy
 from collections.abc import Callable
 from functools import partial
 
@@ -32,20 +31,16 @@ def under_shared_metric(scorers: Scorers, candidates: list[Candidate], X: Matrix
     if not open_scorers or not all(_same_metric(first, other) for other in candidates[1:]):
         return scorers
     if first.metric in SHARED_METRICS and not first.metric_kwds:
-        return scorers | {name: _with_metric(scorer, first.metric) for name, scorer in open_scorers.items()}
+        return scorers | {name: scorer.with_metric(first.metric) for name, scorer in open_scorers.items()}
     distances = CheckedData(_umap_distances(X, first))
     return scorers | {
-        name: AgainstDistances(_with_metric(scorer, "precomputed"), distances)
+        name: AgainstDistances(scorer.with_metric("precomputed"), distances)
         for name, scorer in open_scorers.items()
     }
 
 
 def _same_metric(one: Candidate, other: Candidate) -> bool:
     return one.metric == other.metric and joblib.hash(one.metric_kwds) == joblib.hash(other.metric_kwds)
-
-
-def _with_metric(scorer: EmbeddingScorer, metric: str) -> EmbeddingScorer:
-    return copy.copy(scorer).set_params(metric=metric)
 
 
 def _umap_distances(X: Matrix, candidate: Candidate) -> np.ndarray:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from skdreval._adapters.steps import geometry_named
+from skdreval._adapters.geometry import geometry_named
 from skdreval._distances.space import Metric
 from skdreval._distances.spaces import CheckedData
 from skdreval._runtime.cancelling import stop_if_abandoned
-from skdreval._scorers import EmbeddingScorer
-from skdreval._validation.data import count_rows
+from skdreval._scorers import EmbeddingScorer, Score
+from skdreval._validation.data import UserData, count_rows
 from skdreval._validation.labels import check_classes, encode_labels
 from skdreval.metrics._catalog import MEASURES
 
@@ -25,7 +25,6 @@ class AgainstDistances(NamedTuple):
     distances: CheckedData
 
 
-Score = float | Mapping[str, float]
 Scorer = Callable[..., Score]
 Scorers = dict[str, Scorer | AgainstDistances]
 Scoring = str | Scorer | Sequence[str] | Mapping[str, str | Scorer]
@@ -51,13 +50,13 @@ class FittedLayout(BaseEstimator):
     def embedding_(self) -> np.ndarray:
         return self.embedding
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def transform(self, X: UserData) -> np.ndarray:
         if count_rows(X) != len(self.embedding):
             raise ValueError("In UMAPSearch a scorer can transform only the rows that it is given.")
         return self.embedding.copy()
 
 
-def make_scorers(scoring: Scoring, X: ArrayLike, y: ArrayLike | None) -> Scorers:
+def make_scorers(scoring: Scoring, X: UserData, y: ArrayLike | None) -> Scorers:
     """Give scorers by name. One that is alone is called "score"; one that gives a dict names its own."""
     if isinstance(scoring, list | tuple):
         scoring = EmbeddingScorer(scoring)
@@ -75,7 +74,7 @@ def make_scorers(scoring: Scoring, X: ArrayLike, y: ArrayLike | None) -> Scorers
     return scorers
 
 
-def _check_labels(scorer: Scorer | AgainstDistances, X: ArrayLike, y: ArrayLike | None) -> None:
+def _check_labels(scorer: Scorer | AgainstDistances, X: UserData, y: ArrayLike | None) -> None:
     for name in _measure_names(scorer):
         if MEASURES[name].needs_labels:
             if y is None:

@@ -10,8 +10,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skdreval._adapters.geometry import geometry_of
 from skdreval._adapters.refit import fit_copy
-from skdreval._adapters.steps import geometry_of
 from skdreval._distances.neighbors import Placement
 from skdreval._distances.space import Metric
 from skdreval._distances.spaces import as_rows, check_new_data, data_space
@@ -32,9 +32,9 @@ from skdreval._search.grid import (
 from skdreval._search.results import Results, median_layouts, results_table
 from skdreval._search.scoring import Scorers, Scoring, check_can_rank, known_names, make_scorers
 from skdreval._search.trials import Trials, run_trials
-from skdreval._validation.data import check_columns, listing
+from skdreval._validation.data import UserData, check_columns, listing
 from skdreval._validation.parameters import check_count
-from skdreval._validation.seeds import draw_seed
+from skdreval._validation.seeds import RandomState, draw_seed
 
 
 class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -107,7 +107,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         n_seeds: int = 8,
         refit: bool | str | Callable[[Results], int] = True,
         n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: RandomState = None,
         verbose: int = 0,
     ) -> None:
         self.param_grid = param_grid
@@ -118,7 +118,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+    def fit(self, X: UserData, y: ArrayLike | None = None) -> Self:
         """Lay out and score every candidate.
 
         Parameters
@@ -157,7 +157,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
             self._n_features_out = self.best_embedding_.shape[1]
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> np.ndarray:
+    def fit_transform(self, X: UserData, y: ArrayLike | None = None) -> np.ndarray:
         """Fit, and give `best_embedding_`.
 
         Parameters
@@ -171,7 +171,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         """
         return self.fit(X, y).transform(X)
 
-    def transform(self, X: ArrayLike) -> np.ndarray:
+    def transform(self, X: UserData) -> np.ndarray:
         """Place rows in `best_embedding_`, among their nearest training rows.
 
         Unlike `best_estimator_.transform`, this gives a row the same place in any batch, and a training

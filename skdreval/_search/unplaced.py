@@ -1,7 +1,6 @@
 """Rows that are related to no other, such as an empty text, and so have no place in a layout."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 from skdreval._distances.spaces import CheckedData
 from skdreval._search.layouts import Layouts
 from skdreval._search.scoring import AgainstDistances, Scorers
-from skdreval._validation.data import listing
+from skdreval._validation.data import UserData, listing
 
 
 def rows_to_score(layouts: list[Layouts], n_rows: int) -> np.ndarray:
@@ -47,7 +46,7 @@ def _among(rows: np.ndarray, distances: CheckedData) -> CheckedData:
     return CheckedData(distances.matrix[np.ix_(rows, rows)])
 
 
-def _labels_of(rows: np.ndarray, y: Any) -> ArrayLike | None:
+def _labels_of(rows: np.ndarray, y: UserData) -> ArrayLike | None:
     """Keep the labels' type, which may hold their order or a mask."""
     if y is None:
         return None

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.model_selection import ParameterGrid
 
+from skdreval._adapters.geometry import geometry_of
+from skdreval._adapters.metric import input_metric, reads_similarities
 from skdreval._adapters.refit import fit_fresh, unfitted_copy
-from skdreval._adapters.steps import geometry_of, input_metric, reads_similarities
 from skdreval._distances.space import Metric
 from skdreval._distances.spaces import METRICS, check_data
 from skdreval._reducers.reducer import make_reducer
@@ -17,11 +17,11 @@ from skdreval._runtime.jobs import Jobs
 from skdreval._search.grid import ParamGrid, Params, checked_copy, list_settings, make_candidates, values_in
 from skdreval._search.scoring import FittedLayout, Scorers
 from skdreval._search.trials import run_trials
-from skdreval._validation.data import Matrix
+from skdreval._validation.data import Matrix, UserData
 from skdreval._validation.parameters import check_count
-from skdreval._validation.seeds import draw_seed, run_seed
+from skdreval._validation.seeds import RandomState, draw_seed, run_seed
 from skdreval.metrics._comparison import Comparison
-from skdreval.metrics._evaluate import estimate_all
+from skdreval.metrics._estimation import estimate_all
 from skdreval.metrics._hdbscaness import best_match
 from skdreval.metrics._options import Options
 
@@ -31,13 +31,13 @@ _MOST_ROWS = 100_000
 
 
 def saturn_protocol(
-    X: ArrayLike,
+    X: UserData,
     reducer: BaseEstimator | str | None = None,
     param_grid: ParamGrid | None = None,
     *,
     n_seeds: int = 1,
     n_jobs: int | None = None,
-    random_state: int | np.random.RandomState | None = 0,
+    random_state: RandomState = 0,
     verbose: int = 0,
 ) -> pd.DataFrame:
     """Choose a reducer's setting by HDBSCANess, and set Saturn, trustworthiness and continuity beside it.
@@ -85,7 +85,7 @@ def saturn_protocol(
 
 
 def _score_umap(
-    X: ArrayLike, param_grid: ParamGrid | None, n_seeds: int, seed: int, jobs: Jobs
+    X: UserData, param_grid: ParamGrid | None, n_seeds: int, seed: int, jobs: Jobs
 ) -> tuple[list[Params], pd.DataFrame]:
     """Give the settings, and a row of scores for each setting and seed."""
     metric = _shared_metric(values_in(param_grid or {}, "metric"))
@@ -103,7 +103,7 @@ def _score_umap(
 
 
 def _score_reducer(
-    X: ArrayLike, reducer: BaseEstimator | str, param_grid: ParamGrid | None, n_seeds: int, seed: int, jobs: Jobs
+    X: UserData, reducer: BaseEstimator | str, param_grid: ParamGrid | None, n_seeds: int, seed: int, jobs: Jobs
 ) -> tuple[list[Params], pd.DataFrame]:
     """Do as `_score_umap`, for any reducer."""
     if isinstance(reducer, str):
@@ -133,7 +133,7 @@ def _shared_metric(metrics: list[Metric]) -> Metric:
     return metric
 
 
-def _checked(X: ArrayLike, metric: Metric) -> Matrix:
+def _checked(X: UserData, metric: Metric) -> Matrix:
     data = check_data(X, metric, min_rows=3)
     if data.shape[0] > _MOST_ROWS:
         raise ValueError(
