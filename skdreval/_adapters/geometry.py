@@ -6,7 +6,7 @@ from skdreval._adapters.metric import canonical_metric, searched_metrics
 from skdreval._adapters.roles import embeds, is_reducer, is_umap_search
 from skdreval._adapters.wrappers import branches_of, does_nothing, inner_reducer, steps_of
 from skdreval._distances.space import Metric
-from skdreval._geometry.geometry import FLAT, Geometry, get_geometry
+from skdreval._geometry import FLAT, Geometry, get_geometry
 
 
 def geometry_of(estimator: BaseEstimator) -> Geometry:
@@ -32,7 +32,7 @@ def geometry_of(estimator: BaseEstimator) -> Geometry:
 
 def geometry_named(output_metric: Metric) -> Geometry:
     """Give the geometry that an estimator means by a value of `output_metric`."""
-    return get_geometry(canonical_metric(output_metric))
+    return get_geometry(canonical_metric(output_metric))  # type: ignore[arg-type]  # It refuses a function.
 
 
 def _stated_geometry(step: BaseEstimator) -> Geometry | None:

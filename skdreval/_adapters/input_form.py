@@ -1,5 +1,6 @@
 """Whether a reducer reads features or a matrix of pairs, and of which kind."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 
 from scipy import sparse
@@ -8,7 +9,7 @@ from sklearn.base import BaseEstimator
 from skdreval._adapters.metric import given_metric, reads_similarities
 from skdreval._adapters.table import Table
 from skdreval._distances.spaces import as_rows
-from skdreval._validation.data import as_numbers
+from skdreval._validation.data import Matrix, as_numbers
 
 ROUNDING = 1e-3  # The share of a matrix's largest entry that rounding may explain.
 
@@ -26,6 +27,14 @@ def takes_pairs(reducer: BaseEstimator) -> bool:
 
 def takes_kernel(reducer: BaseEstimator) -> bool:
     return getattr(reducer, "kernel", None) == "precomputed"
+
+
+def affinity_function(reducer: BaseEstimator) -> Callable[[Matrix], Matrix] | None:
+    """Give the user's own function from rows to their affinity matrix, or None."""
+    affinity = getattr(reducer, "affinity", None)
+    if callable(affinity):
+        return affinity
+    return None
 
 
 def form_of(reducer: BaseEstimator, X: Table, *, takes_graph: bool) -> Form:

@@ -1,1 +1,1 @@
-"""Other libraries' reduction methods, made to behave."""
+"""The catalogue of reduction methods, and the transformer that runs any of them."""

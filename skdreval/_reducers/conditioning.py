@@ -1,55 +1,87 @@
 """Bringing data into the range that a method can work in."""
 
-from typing import Any
+import math
+from typing import TypedDict
 
 import numpy as np
 from scipy import sparse
 
 from skdreval._distances.space import unit_scale
-from skdreval._reducers.methods import Method
+from skdreval._reducers.method import Method
 from skdreval._validation.data import Matrix, dense
 
-_FAR, _EXTREME = 1e3, 1e9
+_FAR = 1e3  # A distance from the origin, in units of the data's range.
+_EXTREME = 1e9
+_SAMPLE_ROWS = 300
+_SAMPLE_COLUMNS = 2000
 
 
-def fit_conditioning(method: Method, X: Matrix, *, may_shift: bool) -> dict[str, Any]:
+class Conditioning(TypedDict, total=False):
+    """What `condition` does to rows, in this order."""
+
+    shift: np.ndarray
+    scale: np.ndarray | float
+    clip: bool
+    columns: np.ndarray
+
+
+def fit_conditioning(method: Method, X: Matrix, *, may_shift: bool) -> Conditioning:
     """Give the steps that `condition` is to take. For ordinary data and most methods there are none."""
-    low, high = (dense(limit).astype(np.float64) for limit in (X.min(axis=0), X.max(axis=0)))
+    low = dense(X.min(axis=0)).astype(np.float64)
+    high = dense(X.max(axis=0)).astype(np.float64)
     ranges = high - low
     if method.non_negative:
         return {"shift": low, "scale": 1 / np.where(ranges > 0, ranges, 1), "clip": True}
-    steps: dict[str, Any] = {"columns": ranges > 0} if method.varying_columns else {}
+    steps: Conditioning = {}
+    if method.varying_columns:
+        steps["columns"] = ranges > 0
     # Libraries take distances in float32, or as |x|^2 + |y|^2 - 2xy, and neither survives such data.
-    if may_shift and method.shift_free and not sparse.issparse(X) and np.abs(low).max() > _FAR * ranges.max():
+    widest = ranges.max()
+    if may_shift and method.shift_free and not sparse.issparse(X) and np.abs(low).max() > _FAR * widest:
         steps["shift"] = low
-    if not 1 / _EXTREME < ranges.max() < _EXTREME:
-        steps["scale"] = 16 * unit_scale(ranges.max())
+    if not 1 / _EXTREME < widest < _EXTREME:
+        steps["scale"] = 16 * unit_scale(widest)
     return steps
 
 
-def condition(X: Matrix, steps: dict[str, Any]) -> Matrix:
-    X = X - steps["shift"] if "shift" in steps else X
-    X = X * steps["scale"] if "scale" in steps else X
-    X = X.clip(0) if "clip" in steps else X
-    return X[:, steps["columns"]] if "columns" in steps else X
+def condition(X: Matrix, steps: Conditioning) -> Matrix:
+    if "shift" in steps:
+        X = X - steps["shift"]
+    if "scale" in steps:
+        X = X * steps["scale"]
+    if "clip" in steps:
+        X = X.clip(0)
+    if "columns" in steps:
+        X = X[:, steps["columns"]]
+    return X
 
 
 def check_single_precision(X: Matrix, name: str) -> None:
     """Refuse data that a library which works in float32 would quietly embed as something else."""
-    sample = X[:: -(-X.shape[0] // 300)]
-    sample = dense(sample[:, np.unique(sample.indices)[:2000]]) if sparse.issparse(sample) else sample
+    stride = math.ceil(X.shape[0] / _SAMPLE_ROWS)
+    sample = X[::stride]
+    if sparse.issparse(sample):
+        used_columns = np.unique(sample.indices)
+        sample = dense(sample[:, used_columns[:_SAMPLE_COLUMNS]])
+    if not _survives_single_precision(sample):
+        raise ValueError(
+            f"{name} works in float32, which cannot hold the differences between these rows. "
+            "Centre and scale X first, for example with sklearn.preprocessing.StandardScaler."
+        )
+
+
+def _survives_single_precision(sample: np.ndarray) -> bool:
+    """Compare rounding errors with the gaps between rows that are adjacent in the column that varies most."""
     largest = np.abs(sample).max(initial=0)
     if largest == 0:
-        return
-    if 1 / _EXTREME**2 < largest < _EXTREME**2:
-        # Against the gaps between rows that are next to each other in the column that varies most.
-        sample = sample[np.argsort(sample[:, np.ptp(sample, axis=0).argmax()])]
-        gaps, errors = np.abs(np.diff(sample, axis=0)).max(axis=1), np.abs(sample - sample.astype(np.float32))
-        if not gaps.any() or np.quantile(
-            errors[:, np.ptp(sample, axis=0) > 0].max(axis=1), 0.9
-        ) < 0.01 * np.median(gaps[gaps > 0]):
-            return
-    raise ValueError(
-        f"{name} works in float32, which cannot hold the differences between these rows. "
-        "Centre and scale X first, for example with sklearn.preprocessing.StandardScaler."
-    )
+        return True
+    if not 1 / _EXTREME**2 < largest < _EXTREME**2:
+        return False
+    ranges = np.ptp(sample, axis=0)
+    sample = sample[np.argsort(sample[:, ranges.argmax()])]
+    gaps = np.abs(np.diff(sample, axis=0)).max(axis=1)
+    if not gaps.any():
+        return True
+    varying = sample[:, ranges > 0]
+    errors = np.abs(varying - varying.astype(np.float32)).max(axis=1)
+    return bool(np.quantile(errors, 0.9) < 0.01 * np.median(gaps[gaps > 0]))

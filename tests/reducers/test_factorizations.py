@@ -6,7 +6,7 @@ from scipy import optimize, stats
 from sklearn.metrics import adjusted_rand_score
 
 from skdreval._reducers.factorizations.bayesian import _sweep
-from skdreval._reducers.factorizations.least_squares import non_negative_least_squares
+from skdreval._reducers.factorizations.solvers import non_negative_least_squares
 from skdreval._reducers.methods import METHODS
 from tests.reducers import nimfa_oracle
 

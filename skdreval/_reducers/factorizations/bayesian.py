@@ -1,12 +1,11 @@
 """Bayesian NMF (Schmidt, Winther and Hansen, 2009): Gaussian noise, and exponential priors of rate `alpha`."""
 
-from typing import Any
-
 import numpy as np
 
 from skdreval._reducers.factorizations.base import TINY, Factorization, Steps, squared_error
 from skdreval._simd.jit import inlined, kernel
 from skdreval._validation.parameters import check_count, check_number
+from skdreval._validation.seeds import RandomState
 
 
 class ICM(Factorization):
@@ -20,10 +19,14 @@ class ICM(Factorization):
         n_sweeps: int = 20,
         max_iter: int = 1000,
         tol: float = 1e-6,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
-        self.n_components, self.max_iter, self.tol, self.random_state = n_components, max_iter, tol, random_state
-        self.alpha, self.n_sweeps = alpha, n_sweeps
+        self.n_components = n_components
+        self.alpha = alpha
+        self.n_sweeps = n_sweeps
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
 
     def _steps(self, X: np.ndarray, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Steps:
         return _alternate(X, W, H, self.alpha, check_count(self.n_sweeps, "n_sweeps"), None)
@@ -41,35 +44,47 @@ class BD(Factorization):
         alpha: float = 0.0,
         burn_in: int = 100,
         max_iter: int = 120,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
-        self.n_components, self.max_iter, self.random_state = n_components, max_iter, random_state
-        self.alpha, self.burn_in = alpha, burn_in
+        self.n_components = n_components
+        self.alpha = alpha
+        self.burn_in = burn_in
+        self.max_iter = max_iter
+        self.random_state = random_state
 
     def _steps(self, X: np.ndarray, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Steps:
         burn_in = check_count(self.burn_in, "burn_in", 0)
         for step, (drawn_w, drawn_h, _) in enumerate(_alternate(X, W, H, self.alpha, 1, rng), 1):
             share = 1 / max(step - burn_in, 1)
-            W, H = W + share * (drawn_w - W), H + share * (drawn_h - H)
+            W = W + share * (drawn_w - W)
+            H = H + share * (drawn_h - H)
             yield W, H, None
 
 
-def _alternate(X: np.ndarray, W: np.ndarray, H: np.ndarray, alpha: float, sweeps: int, rng: Any) -> Steps:
+def _alternate(
+    X: np.ndarray, W: np.ndarray, H: np.ndarray, alpha: float, n_sweeps: int, rng: np.random.Generator | None
+) -> Steps:
     """Update W, the noise variance and H in turn: to their conditional modes, or with `rng` by a draw."""
     alpha = check_number(alpha, "alpha", 0, np.inf)
+    Wt = np.array(W.T, order="C")
+    H = H.copy()
+    sum_of_squares = np.vdot(X, X)
+    gamma_shape = X.size / 2 + 1
     # The noise starts small: where it explains everything, the prior sets both factors to 0 for good.
-    Wt, H, total, variance = np.array(W.T, order="C"), H.copy(), np.vdot(X, X), min(1.0, float(X.var()))
+    variance = min(1.0, float(X.var()))
     while True:
-        gram, cross = H @ H.T, H @ X.T
-        _sweep(Wt, gram, cross, alpha, variance, sweeps, rng)
-        error, shape = squared_error(total, Wt, gram, cross), X.size / 2 + 1
-        variance = error / 2 / (shape if rng is None else rng.gamma(shape)) + TINY
-        _sweep(H, Wt @ Wt.T, Wt @ X, alpha, variance, sweeps, rng)
+        gram = H @ H.T
+        cross = H @ X.T
+        _sweep(Wt, gram, cross, alpha, variance, n_sweeps, rng)
+        error = squared_error(sum_of_squares, Wt, gram, cross)
+        divisor = gamma_shape if rng is None else rng.gamma(gamma_shape)
+        variance = error / 2 / divisor + TINY
+        _sweep(H, Wt @ Wt.T, Wt @ X, alpha, variance, n_sweeps, rng)
         yield Wt.T, H, error
 
 
 @inlined
-def _positive_normal(mean: float, deviation: float, rng: Any) -> float:
+def _positive_normal(mean: float, deviation: float, rng: np.random.Generator) -> float:
     """Draw from a normal distribution cut off below 0; in its far tail by Robert's (1995) exponential proposal."""
     low = -mean / deviation
     while low < 0.3:
@@ -84,20 +99,33 @@ def _positive_normal(mean: float, deviation: float, rng: Any) -> float:
 
 
 @kernel
-def _sweep(factor: Any, gram: Any, cross: Any, alpha: float, variance: float, sweeps: int, rng: Any) -> None:
-    k, n = factor.shape
-    pull = np.empty(n)
-    for _ in range(sweeps):
-        for c in range(k):
+def _sweep(
+    factor: np.ndarray,
+    gram: np.ndarray,
+    cross: np.ndarray,
+    alpha: float,
+    variance: float,
+    n_sweeps: int,
+    rng: np.random.Generator | None,
+) -> None:
+    """Update each row of `factor` in place, given the others: to its conditional mode, or with `rng` by a draw."""
+    n_components, n = factor.shape
+    unexplained = np.empty(n)
+    for _ in range(n_sweeps):
+        for component in range(n_components):
             for i in range(n):
-                pull[i] = cross[c, i] - variance * alpha
-            for other in range(k):
-                weight, row = gram[c, other] * (other != c), factor[other]
+                unexplained[i] = cross[component, i] - variance * alpha
+            for other in range(n_components):
+                if other == component:
+                    continue
+                weight = gram[component, other]
+                row = factor[other]
                 for i in range(n):
-                    pull[i] -= weight * row[i]
-            reach = 1 / (gram[c, c] + TINY)
+                    unexplained[i] -= weight * row[i]
+            scale = 1 / (gram[component, component] + TINY)
             for i in range(n):
+                mean = unexplained[i] * scale
                 if rng is None:
-                    factor[c, i] = max(pull[i] * reach, 0.0)
+                    factor[component, i] = max(mean, 0.0)
                 else:
-                    factor[c, i] = _positive_normal(pull[i] * reach, np.sqrt(variance * reach), rng)
+                    factor[component, i] = _positive_normal(mean, np.sqrt(variance * scale), rng)

@@ -1,12 +1,12 @@
 """Factorisations that lower the Kullback-Leibler divergence by multiplicative updates."""
 
 from itertools import count
-from typing import Any
 
 import numpy as np
 
 from skdreval._reducers.factorizations.base import TINY, Factorization, Steps
 from skdreval._validation.parameters import check_number
+from skdreval._validation.seeds import RandomState
 
 _SMALLEST = np.finfo(np.float64).eps  # An entry at 0 could never grow again.
 
@@ -23,6 +23,10 @@ def _summing_to_one(factor: np.ndarray, axis: int) -> np.ndarray:
     return np.maximum(factor / (factor.sum(axis=axis, keepdims=True) + 1e-300), _SMALLEST)
 
 
+def _size_of_positive_half(U: np.ndarray, V: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(U.clip(0), axis=0) * np.linalg.norm(V.clip(0), axis=1)
+
+
 class NsNMF(Factorization):
     """Non-smooth NMF (Pascual-Montano et al., 2006): X = WSH. S smooths by `theta`, so W and H get sparse."""
 
@@ -33,32 +37,42 @@ class NsNMF(Factorization):
         theta: float = 0.5,
         max_iter: int = 1000,
         tol: float = 1e-6,
-        random_state: Any = None,
+        random_state: RandomState = None,
     ) -> None:
-        self.n_components, self.max_iter, self.tol, self.random_state = n_components, max_iter, tol, random_state
+        self.n_components = n_components
         self.theta = theta
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
 
-    def _start(self, X: np.ndarray, k: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _start(self, X: np.ndarray, n_components: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Take the larger signed half of each singular pair (NNDSVD; Boutsidis and Gallopoulos, 2008)."""
         from sklearn.utils.extmath import randomized_svd
 
-        U, values, V = randomized_svd(X, k, random_state=int(rng.integers(2**31)))
-        halves = [((sign * U).clip(0), (sign * V).clip(0)) for sign in (1, -1)]
-        sizes = [np.linalg.norm(left, axis=0) * np.linalg.norm(right, axis=1) for left, right in halves]
-        first = sizes[0] >= sizes[1]
-        W, H = np.where(first, halves[0][0], halves[1][0]), np.where(first[:, None], halves[0][1], halves[1][1])
+        U, singular_values, V = randomized_svd(X, n_components, random_state=int(rng.integers(2**31)))
+        signs = np.where(_size_of_positive_half(U, V) >= _size_of_positive_half(-U, -V), 1, -1)
+        W = (U * signs).clip(0)
+        H = (V * signs[:, None]).clip(0)
+        roots = np.sqrt(singular_values)
         balance = np.sqrt((np.linalg.norm(H, axis=1) + TINY) / (np.linalg.norm(W, axis=0) + TINY))
-        return W * np.sqrt(values) * balance, H * (np.sqrt(values) / balance)[:, None]
+        return W * roots * balance, H * (roots / balance)[:, None]
 
     def _steps(self, X: np.ndarray, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Steps:
-        theta, k, buffer = check_number(self.theta, "theta", 0, 1), len(H), np.empty_like(X)
-        S, W, H = (1 - theta) * np.eye(k) + theta / k, W + _SMALLEST, H + _SMALLEST
+        theta = check_number(self.theta, "theta", 0, 1)
+        n_components = len(H)
+        S = (1 - theta) * np.eye(n_components) + theta / n_components
+        W = W + _SMALLEST
+        H = H + _SMALLEST
+        buffer = np.empty_like(X)
         for step in count(1):
             WS = W @ S
-            H = np.maximum(H * (WS.T @ _ratio(X, WS, H, buffer)) / WS.sum(axis=0)[:, None], _SMALLEST)
+            ratio = _ratio(X, WS, H, buffer)
+            H = np.maximum(H * (WS.T @ ratio) / WS.sum(axis=0)[:, None], _SMALLEST)
             SH = S @ H
             ratio = _ratio(X, W, SH, buffer)
-            loss = None if step % self._FEWEST_STEPS else _divergence(X, W, SH, ratio)
+            loss = None
+            if step % self._FEWEST_STEPS == 0:
+                loss = _divergence(X, W, SH, ratio)
             W = _summing_to_one(W * (ratio @ SH.T), axis=0)
             yield W, SH, loss
 
@@ -69,14 +83,30 @@ class PMF(Factorization):
     _FEWEST_STEPS = 100  # EM leaves the plateau of nearly equal components slowly.
 
     def __init__(
-        self, n_components: int = 2, *, max_iter: int = 1000, tol: float = 1e-6, random_state: Any = None
+        self,
+        n_components: int = 2,
+        *,
+        max_iter: int = 1000,
+        tol: float = 1e-6,
+        random_state: RandomState = None,
     ) -> None:
-        self.n_components, self.max_iter, self.tol, self.random_state = n_components, max_iter, tol, random_state
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
 
     def _steps(self, X: np.ndarray, W: np.ndarray, H: np.ndarray, rng: np.random.Generator) -> Steps:
-        W, H, mass, buffer = _summing_to_one(W, 0), _summing_to_one(H, 1), X.sum() / len(H), np.empty_like(X)
+        W = _summing_to_one(W, axis=0)
+        H = _summing_to_one(H, axis=1)
+        mass = X.sum() / len(H)
+        buffer = np.empty_like(X)
         for step in count(1):
             ratio = _ratio(X, mass * W, H, buffer)
-            loss = None if step % self._FEWEST_STEPS else _divergence(X, mass * W, H, ratio)
-            W, H = _summing_to_one(W * (ratio @ H.T), 0), _summing_to_one(H * (W.T @ ratio), 1)
+            loss = None
+            if step % self._FEWEST_STEPS == 0:
+                loss = _divergence(X, mass * W, H, ratio)
+            w_update = ratio @ H.T
+            h_update = W.T @ ratio
+            W = _summing_to_one(W * w_update, axis=0)
+            H = _summing_to_one(H * h_update, axis=1)
             yield mass * W, H, loss
