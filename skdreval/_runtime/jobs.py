@@ -1,5 +1,6 @@
 """Long work in pieces, spread through joblib and shown as progress."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -20,7 +21,7 @@ from skdreval._validation.parameters import check_count
 
 Result = TypeVar("Result")
 
-_edits_known_to_workers = 0
+_known_to_workers = (0, list(sys.path))  # The number of edits, and where modules are found.
 
 
 @dataclass
@@ -91,9 +92,9 @@ class Jobs:
 
 
 def _retire_outdated_workers() -> None:
-    """joblib keeps its processes, and they keep a user's module as it was when they first imported it."""
-    global _edits_known_to_workers
-    edits = count_edits()
-    if edits != _edits_known_to_workers:
-        _edits_known_to_workers = edits
+    """joblib keeps its processes, and they keep `sys.path` and a user's modules as they first found them."""
+    global _known_to_workers
+    current = (count_edits(), list(sys.path))
+    if current != _known_to_workers:
+        _known_to_workers = current
         get_reusable_executor(reuse=True).shutdown()

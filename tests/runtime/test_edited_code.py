@@ -121,3 +121,12 @@ def test_a_reloaded_module_reaches_the_memory_and_the_kept_workers(tmp_path, mon
         np.testing.assert_allclose(embedding(module.Mine(), tmp_path / "memory"), X[:, columns])
         rows = Jobs(2, 0).run("", module.first_row, [()] * 2, shared=X, prefer="processes")
         assert rows == [X[0, columns].tolist()] * 2
+
+
+def test_kept_workers_find_a_module_in_a_folder_that_joined_the_path_later(tmp_path, monkeypatch):
+    assert Jobs(2, 0).run("", len, [()] * 2, shared=X, prefer="processes") == [len(X)] * 2
+    (tmp_path / "late_module.py").write_text("def width(X): return X.shape[1]")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("late_module")
+    monkeypatch.setitem(sys.modules, "late_module", sys.modules.pop("late_module"))  # Gone after the test.
+    assert Jobs(2, 0).run("", module.width, [()] * 2, shared=X, prefer="processes") == [4, 4]
