@@ -22,7 +22,8 @@ from tests import datasets, oracles
 
 pytestmark = pytest.mark.filterwarnings("ignore:Every row was noise", "ignore:HDBSCAN finds no cluster")
 TABLE = list_measures().query("extra == ''")
-ALL, FREE = list(TABLE.index), list(TABLE.index[~TABLE.needs_labels])
+ALL = list(TABLE.index)
+FREE = list(TABLE.index[~TABLE.needs_labels])
 
 
 def picture(X):
@@ -57,7 +58,8 @@ def holey():
     """Sparse in content, with an empty row and an empty column."""
     rng = np.random.default_rng(0)
     X = rng.exponential(size=(70, 12)) * (rng.random((70, 12)) < 0.6)
-    X[5], X[:, 3] = 0, 0
+    X[5] = 0
+    X[:, 3] = 0
     return X
 
 
@@ -143,7 +145,8 @@ def test_each_health_record_behind_the_step_that_the_error_suggests(name):
 
 
 def test_frames_that_do_not_match_are_refused(blobs):
-    X, y = labelled_frame(blobs[0][:100]), blobs[1][:100]
+    X = labelled_frame(blobs[0][:100])
+    y = blobs[1][:100]
     assert saturn_score(X, X.iloc[:, :2]) == saturn_score(X.to_numpy(), X.to_numpy()[:, :2])
     with pytest.raises(ValueError, match="different row indexes"):
         saturn_score(X, X.iloc[::-1, :2])
@@ -162,7 +165,8 @@ def test_frames_that_do_not_match_are_refused(blobs):
 
 def test_labels_of_any_type_and_missing_ones(blobs):
     X, y = blobs
-    names, known = list(TABLE.index[TABLE.needs_labels]), np.arange(150) % 10 > 0
+    names = list(TABLE.index[TABLE.needs_labels])
+    known = np.arange(150) % 10 > 0
     expected = evaluate(X[known], X[known, :2], names, y[known])
     text = np.where(known, np.array(list("abc"))[y], None)
     for labels in (
@@ -237,7 +241,8 @@ def test_tiny_data(entry, n):
     ids=["far", "huge", "minute", "tight groups"],
 )
 def test_precision(blobs, distort):
-    X, Y = distort(blobs[0]), distort(blobs[0][:, :2])
+    X = distort(blobs[0])
+    Y = distort(blobs[0][:, :2])
     stored = [(Z - Z[0]) / np.abs(Z - Z[0]).max() for Z in (X, Y)]
     names = [name for name in ALL if name != "saturn"]
     expected = evaluate(cdist(stored[0], stored[0]), stored[1], names, blobs[1], metric="precomputed")

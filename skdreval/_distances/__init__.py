@@ -1,1 +1,1 @@
-"""Geometries, distances and neighbours."""
+"""Distances between rows under any metric, and the nearest neighbours that follow from them."""

@@ -4,17 +4,18 @@ In a round each row reads the last round's graph and writes only its own list. S
 blocks of rows can go to any number of threads, and the result is the same.
 """
 
-from typing import Any
-
 import numba
 import numpy as np
 
 from skdreval._runtime.threads import map_threads
 from skdreval._simd.jit import inlined, kernel
 
+# For each row, from near to far: its neighbours, their keys, and whether each came in the last round.
+_Graph = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 _TREES = 8
 _MOST_ROUNDS = 20
-_SETTLED = 0.005  # The share of neighbours that a round must replace to be worth another.
+_LEAST_CHANGE = 0.005  # The share of neighbours that a round must replace to be worth another.
 _ROWS_PER_TASK = 2048
 
 
@@ -24,24 +25,25 @@ def descend(points: np.ndarray, width: int) -> np.ndarray:
     rng = np.random.default_rng(0)
     leaf_size = 2 * width + 2  # Halves of more hold a full list for each of their rows.
     # In a tree's order, rows that are compared lie near each other in memory.
-    order = _grow_tree(points, leaf_size, rng.random(2 * n))[0]
+    order, _ = _grow_tree(points, leaf_size, rng.random(2 * n))
     points = points[order]
-    graph = (
-        np.full((n, width), -1, np.int32),
-        np.full((n, width), np.inf, points.dtype),
-        np.ones((n, width), bool),
-    )
+    indices = np.full((n, width), -1, np.int32)
+    keys = np.full((n, width), np.inf, points.dtype)
+    is_new = np.ones((n, width), bool)
+    graph = (indices, keys, is_new)
     for _ in range(_TREES):
-        _search_tree(points, _grow_tree(points, leaf_size, rng.random(2 * n)), graph)
+        tree = _grow_tree(points, leaf_size, rng.random(2 * n))
+        _search_tree(points, tree, graph)
     for _ in range(_MOST_ROUNDS):
-        if _improve(points, graph) < _SETTLED:
+        if _improve(points, graph) < _LEAST_CHANGE:
             break
     neighbors = np.empty((n, width), np.int32)
-    neighbors[order] = order[graph[0]]
+    neighbors[order] = order[indices]
     return neighbors
 
 
-def _search_tree(points: np.ndarray, tree: np.ndarray, graph: tuple[np.ndarray, ...]) -> None:
+def _search_tree(points: np.ndarray, tree: np.ndarray, graph: _Graph) -> None:
+    """Offer each row the other rows of its leaf."""
     order, is_start = tree
     bounds = np.append(np.flatnonzero(is_start), len(order))
     step = max(1, _ROWS_PER_TASK * len(bounds) // len(order))
@@ -49,7 +51,7 @@ def _search_tree(points: np.ndarray, tree: np.ndarray, graph: tuple[np.ndarray, 
     map_threads(lambda leaves: _search_leaves(points, order, leaves, graph), tasks)
 
 
-def _improve(points: np.ndarray, graph: tuple[np.ndarray, ...]) -> float:
+def _improve(points: np.ndarray, graph: _Graph) -> float:
     """Offer each row its neighbours' neighbours, and give the share of them that is new."""
     indices, keys, is_new = graph
     n = len(points)
@@ -64,7 +66,7 @@ def _improve(points: np.ndarray, graph: tuple[np.ndarray, ...]) -> float:
 
 
 @numba.njit(forceinline=True, fastmath={"reassoc", "contract"})  # Only a sum in any order can use vectors.
-def _key(points: Any, i: int, j: int) -> Any:
+def _key(points: np.ndarray, i: int, j: int) -> float:
     first = np.uint64(i)
     second = np.uint64(j)
     total = points.dtype.type(0)
@@ -75,7 +77,7 @@ def _key(points: Any, i: int, j: int) -> Any:
 
 
 @inlined
-def _insert(indices: Any, keys: Any, is_new: Any, i: int, j: int, key: Any) -> None:
+def _insert(indices: np.ndarray, keys: np.ndarray, is_new: np.ndarray, i: int, j: int, key: float) -> None:
     """Put `j` into the sorted list of `i`, in place of its last."""
     place = indices.shape[1] - 1
     while place > 0 and keys[i, place - 1] > key:
@@ -119,7 +121,7 @@ def _grow_tree(points: np.ndarray, leaf_size: int, draws: np.ndarray) -> np.ndar
 
 
 @kernel
-def _search_leaves(points: np.ndarray, order: np.ndarray, bounds: np.ndarray, graph: Any) -> None:
+def _search_leaves(points: np.ndarray, order: np.ndarray, bounds: np.ndarray, graph: _Graph) -> None:
     indices, keys, is_new = graph
     seen_by = np.full(len(points) + 1, -1, np.int32)  # The last is for the -1 of an empty place.
     for leaf in range(len(bounds) - 1):
@@ -137,7 +139,10 @@ def _search_leaves(points: np.ndarray, order: np.ndarray, bounds: np.ndarray, gr
 
 @kernel
 def _links(indices: np.ndarray, keys: np.ndarray, is_new: np.ndarray) -> np.ndarray:
-    """List each row's neighbours, and as many rows that have it as theirs, as 2 * row + is_new; then -1."""
+    """List each row's neighbours, and as many rows that have it as theirs, then -1.
+
+    A link is `2 * row + is_new`, so that one read gives both.
+    """
     n, width = indices.shape
     links = np.full((n, 2 * width), -1, np.int32)
     counts = np.full(n, width)
@@ -153,7 +158,11 @@ def _links(indices: np.ndarray, keys: np.ndarray, is_new: np.ndarray) -> np.ndar
 
 
 @kernel
-def _visit(points: np.ndarray, links: np.ndarray, graph: Any, first: int, stop: int) -> None:
+def _visit(points: np.ndarray, links: np.ndarray, graph: _Graph, first: int, stop: int) -> None:
+    """Offer each of these rows the rows that are one or two links away.
+
+    A candidate is always written, but counted only if unseen, which needs no branch.
+    """
     indices, keys, is_new = graph
     seen_by = np.full(len(points), -1, np.int32)
     candidates = np.empty(links.shape[1] * (links.shape[1] + 1) + 1, np.int32)
@@ -165,16 +174,19 @@ def _visit(points: np.ndarray, links: np.ndarray, graph: Any, first: int, stop: 
         for link in links[i]:
             if link < 0:
                 break
-            candidates[count] = link >> 1
-            count += seen_by[link >> 1] != i
-            seen_by[link >> 1] = i
-            for onward in links[link >> 1]:
+            neighbor = link >> 1
+            candidates[count] = neighbor
+            count += seen_by[neighbor] != i
+            seen_by[neighbor] = i
+            for onward in links[neighbor]:
                 if onward < 0:
                     break
-                if (link | onward) & 1:  # Two old links were followed in an earlier round.
-                    candidates[count] = onward >> 1
-                    count += seen_by[onward >> 1] != i
-                    seen_by[onward >> 1] = i
+                either_is_new = (link | onward) & 1
+                if either_is_new:  # Two old links were followed in an earlier round.
+                    candidate = onward >> 1
+                    candidates[count] = candidate
+                    count += seen_by[candidate] != i
+                    seen_by[candidate] = i
         for j in candidates[:count]:
             key = _key(points, i, j)
             if key < keys[i, -1]:

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from skdreval._distances.families import Metric
 from skdreval._distances.library import LibrarySpace
-from skdreval._distances.space import Metric, Space, unit_scale
+from skdreval._distances.space import Space, unit_scale
 from skdreval._validation.data import Matrix, dense
 
 
@@ -22,8 +23,11 @@ class IncompleteSpace(LibrarySpace):
 
     @cached_property
     def _scale(self) -> float:
-        values = self.data.data if sparse.issparse(self.data) else self.data
-        return unit_scale(float(max(np.nanmax(values, initial=0), -np.nanmin(values, initial=0))))
+        values = self.data
+        if sparse.issparse(values):
+            values = values.data
+        largest = max(np.nanmax(values, initial=0), -np.nanmin(values, initial=0))
+        return unit_scale(float(largest))
 
     def _distances_from(self, queries: Matrix) -> np.ndarray:
         """Give infinity for two rows that have no column in common."""
@@ -31,8 +35,8 @@ class IncompleteSpace(LibrarySpace):
 
         points = np.multiply(dense(queries), self._scale, dtype=np.float64, order="C")
         parts = []
-        for chunk in self._dense_chunks():
-            columns = np.multiply(chunk.T, self._scale, dtype=np.float64, order="C")
+        for block in self._dense_blocks():
+            columns = np.multiply(block.T, self._scale, dtype=np.float64, order="C")
             parts.append(incomplete_distances(points, columns))
         return np.hstack(parts) / self._scale
 
@@ -47,16 +51,16 @@ class IncompleteSpace(LibrarySpace):
 
     @cached_property
     def is_varied(self) -> bool:
-        highest = np.fmax.reduce([np.fmax.reduce(chunk) for chunk in self._dense_chunks()])
-        return any((chunk < highest).any() for chunk in self._dense_chunks())
+        highest = np.fmax.reduce([np.fmax.reduce(block) for block in self._dense_blocks()])
+        return any((block < highest).any() for block in self._dense_blocks())
 
     def take(self, rows: np.ndarray) -> Space:
         return IncompleteSpace(self.data[rows], self.metric, allow_undefined=self.allow_undefined)
 
     def filled(self) -> Matrix:
         """Give the data with each column's mean in its gaps, for rough positions such as a layout's start."""
-        sums = sum(np.nansum(chunk, axis=0) for chunk in self._dense_chunks())
-        counts = sum((chunk == chunk).sum(axis=0) for chunk in self._dense_chunks())
+        sums = sum(np.nansum(block, axis=0) for block in self._dense_blocks())
+        counts = sum((~np.isnan(block)).sum(axis=0) for block in self._dense_blocks())
         means = sums / np.maximum(counts, 1)
         if not sparse.issparse(self.data):
             return np.where(np.isnan(self.data), means, self.data)

@@ -2,34 +2,36 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from skdreval._runtime.blocks import row_blocks
 from skdreval._validation.data import Matrix, is_finite
 
-_TILE = 256
+_Tile = tuple[slice, slice]  # The rows and columns of a square piece.
+_TILE_WIDTH = 256
 _ROUNDING = 1e-3  # The root of a float32 rounding error is about a third of this.
-_UNSEEN = 1e-13  # Keys are rounded far more coarsely.
+_NEGLIGIBLE = 1e-13  # Keys are rounded far more coarsely.
 _SAMPLED_ROWS = 64
-_MOST_FALSE_ZEROS = 0.25
+_MOST_FALSE_ZEROS = 0.25  # The share of a row.
 
 
-def square_form(X: Any, name: str = "X") -> Any:
+def square_form(X: ArrayLike, name: str = "X") -> Matrix:
     """Give the matrix for a vector from `pdist`, and anything else as it is."""
     if sparse.issparse(X) or np.ndim(X) != 1:
         return X
     from scipy.spatial.distance import squareform
 
-    n = (1 + math.isqrt(1 + 8 * len(X))) // 2
-    if n * (n - 1) // 2 != len(X):
+    vector = np.asarray(X)
+    n_rows = (1 + math.isqrt(1 + 8 * len(vector))) // 2
+    if n_rows * (n_rows - 1) // 2 != len(vector):
         raise ValueError(
-            f"metric='precomputed' needs a square matrix or a vector from pdist, but {name} has {len(X)} "
+            f"metric='precomputed' needs a square matrix or a vector from pdist, but {name} has {len(vector)} "
             "values, which is not the number of pairs of any number of rows."
         )
-    return squareform(np.asarray(X), checks=False)
+    return squareform(vector, checks=False)
 
 
 def check_form(X: Matrix) -> None:
@@ -42,7 +44,7 @@ def check_form(X: Matrix) -> None:
         )
     largest = X.diagonal().max()
     if largest > 0 and largest > _ROUNDING * X.max():
-        raise _similarities()
+        raise _similarity_error()
 
 
 def clean_distances(X: Matrix, name: str) -> np.ndarray:
@@ -62,6 +64,20 @@ def clean_distances(X: Matrix, name: str) -> np.ndarray:
             f"metric='precomputed' needs a symmetric matrix, but {name}[i, j] and {name}[j, i] differ by more "
             "than rounding. Choose one distance for each pair, for example (D + D.T) / 2."
         )
+    return _symmetrized(X)
+
+
+def clean_new_distances(X: Matrix, name: str) -> np.ndarray:
+    """Check the distances from new rows to the training rows."""
+    _check_dense(X)
+    has_negative_values = _check_values(X, name)
+    if has_negative_values:
+        return np.maximum(X, 0)
+    return X
+
+
+def _symmetrized(X: np.ndarray) -> np.ndarray:
+    """Give a copy without what rounding has left: unequal triangles, negative values and a diagonal."""
     clean = np.empty(X.shape, X.dtype)
     for rows, columns in _upper_tiles(len(X)):
         tile = np.maximum(X[rows, columns] / 2 + X[columns, rows].T / 2, 0)
@@ -71,14 +87,6 @@ def clean_distances(X: Matrix, name: str) -> np.ndarray:
     return clean
 
 
-def clean_new_distances(X: Matrix, name: str) -> np.ndarray:
-    """Check the distances from new rows to the training rows."""
-    _check_dense(X)
-    if _check_values(X, name):
-        return np.maximum(X, 0)
-    return X
-
-
 def _check_dense(X: Matrix) -> None:
     if sparse.issparse(X):
         raise ValueError(
@@ -86,14 +94,14 @@ def _check_dense(X: Matrix) -> None:
         )
 
 
-def _similarities() -> ValueError:
+def _similarity_error() -> ValueError:
     return ValueError(
         "metric='precomputed' needs distances, not similarities: no negative values, and 0 on the diagonal."
     )
 
 
 def _check_values(X: np.ndarray, name: str) -> bool:
-    """Say whether rounding has left negative values."""
+    """Refuse what cannot be a distance, and say whether rounding has left negative values."""
     smallest = X.min()
     if np.isnan(smallest):
         raise ValueError(
@@ -106,7 +114,7 @@ def _check_values(X: np.ndarray, name: str) -> bool:
             "example np.where(np.isinf(D), 2 * D[np.isfinite(D)].max(), D)."
         )
     if smallest < 0 and smallest < -_ROUNDING * X.max():
-        raise _similarities()
+        raise _similarity_error()
     return bool(smallest < 0)
 
 
@@ -119,28 +127,32 @@ def _typical_distance(X: np.ndarray) -> float:
     rows = _sampled_rows(len(X))
     sample = X[np.ix_(rows, rows)]
     positive = sample[(sample > 0) & (sample < np.inf)]
-    return float(np.median(positive)) if len(positive) else 0.0
+    if not len(positive):
+        return 0.0
+    return float(np.median(positive))
 
 
-def _upper_tiles(n: int) -> Iterator[tuple[slice, slice]]:
-    for top in range(0, n, _TILE):
-        for left in range(top, n, _TILE):
-            yield slice(top, top + _TILE), slice(left, left + _TILE)
+def _upper_tiles(n: int) -> Iterator[_Tile]:
+    for top in range(0, n, _TILE_WIDTH):
+        for left in range(top, n, _TILE_WIDTH):
+            yield slice(top, top + _TILE_WIDTH), slice(left, left + _TILE_WIDTH)
 
 
-def _is_clean(X: np.ndarray, tile: tuple[slice, slice], typical: float) -> bool:
+def _is_clean(X: np.ndarray, tile: _Tile, typical: float) -> bool:
     """Settle all about a tile and its mirror image while they are in the cache. Most matrices need no more."""
-    return _is_symmetric(X, tile, _UNSEEN, typical) and X[tile].min() >= 0 and X.T[tile].min() >= 0
+    return _is_symmetric(X, tile, _NEGLIGIBLE, typical) and X[tile].min() >= 0 and X.T[tile].min() >= 0
 
 
-def _is_symmetric(X: np.ndarray, tile: tuple[slice, slice], tolerance: float, typical: float) -> bool:
+def _is_symmetric(X: np.ndarray, tile: _Tile, tolerance: float, typical: float) -> bool:
     """Never true with a missing or infinite value."""
     with np.errstate(invalid="ignore"):
         gaps = X[tile] - X.T[tile]
     largest = np.abs(gaps, out=gaps).max()
     if not np.isfinite(largest):
         return False
-    return largest <= tolerance * typical or bool((gaps <= tolerance * (typical + np.abs(X[tile]))).all())
+    if largest <= tolerance * typical:
+        return True
+    return bool((gaps <= tolerance * (typical + np.abs(X[tile]))).all())
 
 
 def _check_both_triangles(X: np.ndarray, name: str) -> None:

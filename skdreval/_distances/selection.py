@@ -1,118 +1,146 @@
 """Finding the smallest keys of each row."""
 
-from typing import Any
-
 import numpy as np
 
 from skdreval._simd.jit import inlined, kernel
 
-_FEWEST_GROUPS = 128
+_Entry = tuple[float, float, float]  # A key, its tie-breaker and its column.
+_KEY = 0
+_TIE_BREAKER = 1
+_COLUMN = 2
+_FEWEST_BUCKETS = 128
 
 
 class Smallest:
-    """Each row's `k` smallest keys, from tiles of columns. Ties go by `tie_keys`, then by column."""
+    """Each row's `k` smallest keys, from tiles of columns. Ties go by `tie_breakers`, then by column."""
 
     def __init__(self, n_rows: int, k: int) -> None:
-        self._heaps = np.full((n_rows, k, 3), np.inf)  # Of (key, tie key, column), the largest on top.
+        self._k = k
+        self._heaps = np.full((n_rows, k, 3), np.inf)  # One heap of entries for each row, the largest on top.
 
-    def add(self, keys: np.ndarray, tie_keys: np.ndarray | None = None, first_column: int = 0) -> "Smallest":
-        # After the first tile, the heaps bound the keys that matter, and the groups need not.
-        groups = _FEWEST_GROUPS if first_column else max(8 * self._heaps.shape[1], 2 * _FEWEST_GROUPS)
-        _offer(self._heaps, keys, keys if tie_keys is None else tie_keys, first_column, min(groups, keys.shape[1]))
+    def add(self, keys: np.ndarray, tie_breakers: np.ndarray | None = None, first_column: int = 0) -> "Smallest":
+        if tie_breakers is None:
+            tie_breakers = keys
+        n_buckets = _FEWEST_BUCKETS
+        if first_column == 0:  # Later the heaps bound the keys that matter, and the buckets need not.
+            n_buckets = max(8 * self._k, 2 * _FEWEST_BUCKETS)
+        _push_tile(self._heaps, keys, tie_breakers, first_column, min(n_buckets, keys.shape[1]))
         return self
 
     def finish(self) -> tuple[np.ndarray, np.ndarray]:
         """Give the columns and their keys, in order."""
-        if not _sort(self._heaps):
+        all_full = _sort_heaps(self._heaps)
+        if not all_full:
             raise ValueError("The distances between these rows overflow float64. Rescale them first.")
-        return self._heaps[..., 2].astype(np.intp), self._heaps[..., 0].copy()
+        return self._heaps[..., _COLUMN].astype(np.intp), self._heaps[..., _KEY].copy()
 
 
 @inlined
-def kth_smallest(values: Any, count: int, k: int, spare: Any) -> float:
-    """Quickselect without branches in its inner loop. Overwrites both arrays."""
+def kth_smallest(values: np.ndarray, count: int, k: int, spare: np.ndarray) -> float:
+    """Quickselect among the first `count` values, with `k` from 0. Overwrites both arrays."""
     while True:
-        pivot, below, above = values[count // 2], 0, 0
-        for i in range(count):
+        pivot = values[count // 2]
+        n_below = 0
+        n_above = 0
+        for i in range(count):  # Without a branch: write to both sides, and advance on one at most.
             value = values[i]
-            values[np.uint64(below)], spare[np.uint64(above)] = value, value
-            below, above = below + (value < pivot), above + (value > pivot)
-        if k < below:
-            count = below
-        elif k < count - above:
+            values[np.uint64(n_below)] = value
+            spare[np.uint64(n_above)] = value
+            n_below += value < pivot
+            n_above += value > pivot
+        if k < n_below:
+            count = n_below
+        elif k < count - n_above:
             return pivot
         else:
-            values, spare, k, count = spare, values, k - (count - above), above
-
-
-@inlined
-def _entry(heaps: Any, i: int, place: int) -> Any:
-    at = np.uint64(place)
-    return heaps[i, at, 0], heaps[i, at, 1], heaps[i, at, 2]
-
-
-@inlined
-def _put(heaps: Any, i: int, place: int, entry: Any) -> None:
-    at = np.uint64(place)
-    heaps[i, at, 0], heaps[i, at, 1], heaps[i, at, 2] = entry
-
-
-@inlined
-def _before(a: Any, b: Any) -> bool:
-    return (a[0] < b[0]) | ((a[0] == b[0]) & ((a[1] < b[1]) | ((a[1] == b[1]) & (a[2] < b[2]))))
-
-
-@inlined
-def _replace_top(heaps: Any, i: int, size: int, entry: Any) -> None:
-    place = 0
-    while 2 * place + 1 < size:
-        left = 2 * place + 1
-        child = left + _before(_entry(heaps, i, left), _entry(heaps, i, min(left + 1, size - 1)))
-        if not _before(entry, _entry(heaps, i, child)):
-            break
-        _put(heaps, i, place, _entry(heaps, i, child))
-        place = child
-    _put(heaps, i, place, entry)
+            k -= count - n_above
+            count = n_above
+            above = spare
+            spare = values
+            values = above
 
 
 @kernel
-def _offer(heaps: Any, keys: Any, tie_keys: Any, first_column: int, groups: int) -> None:
-    """Deal a row's columns out to groups, and look only into those whose minimum is low enough.
+def _push_tile(
+    heaps: np.ndarray, keys: np.ndarray, tie_breakers: np.ndarray, first_column: int, n_buckets: int
+) -> None:
+    """Deal a row's columns out to buckets, and look only into those whose minimum is low enough.
 
     The k-th smallest of the minima is a cheap, tight bound on the k-th smallest key.
     """
-    (m, n), k = keys.shape, heaps.shape[1]
-    minima, copy, spare = np.empty(groups), np.empty(groups), np.empty(groups)
-    for i in range(m):
-        for g in range(groups):
-            minima[g] = keys[i, g]
-        for start in range(groups, n, groups):
-            for g in range(np.uint64(min(groups, n - start))):
-                key = keys[i, np.uint64(start) + g]
-                minima[g] = key if key < minima[g] else minima[g]
-        limit = heaps[i, 0, 0]
-        if limit == np.inf and k <= groups:
-            for g in range(groups):
-                copy[g] = minima[g]
-            limit = kth_smallest(copy, groups, k - 1, spare)
-        for g in range(groups):
-            if minima[g] <= limit:
-                for j in range(g, n, groups):
-                    if keys[i, j] <= limit:
-                        entry = keys[i, j], tie_keys[i, j], float(first_column + j)
-                        if _before(entry, _entry(heaps, i, 0)):
-                            _replace_top(heaps, i, k, entry)
-                            limit = min(limit, heaps[i, 0, 0])
+    n_rows, n_columns = keys.shape
+    k = heaps.shape[1]
+    minima = np.empty(n_buckets)
+    copy = np.empty(n_buckets)
+    spare = np.empty(n_buckets)
+    for row in range(n_rows):
+        for bucket in range(n_buckets):
+            minima[bucket] = keys[row, bucket]
+        for start in range(n_buckets, n_columns, n_buckets):
+            for bucket in range(np.uint64(min(n_buckets, n_columns - start))):
+                key = keys[row, np.uint64(start) + bucket]
+                minima[bucket] = key if key < minima[bucket] else minima[bucket]
+        limit = heaps[row, 0, _KEY]
+        if limit == np.inf and k <= n_buckets:
+            for bucket in range(n_buckets):
+                copy[bucket] = minima[bucket]
+            limit = kth_smallest(copy, n_buckets, k - 1, spare)
+        for bucket in range(n_buckets):
+            if minima[bucket] <= limit:
+                for column in range(bucket, n_columns, n_buckets):
+                    if keys[row, column] <= limit:
+                        entry = (keys[row, column], tie_breakers[row, column], float(first_column + column))
+                        if _precedes(entry, _get(heaps, row, 0)):
+                            _replace_top(heaps, row, k, entry)
+                            limit = min(limit, heaps[row, 0, _KEY])
 
 
 @kernel
-def _sort(heaps: Any) -> bool:
+def _sort_heaps(heaps: np.ndarray) -> bool:
     """Say whether all heaps were full. Keys that are NaN never enter one."""
-    for i in range(len(heaps)):
-        if heaps[i, 0, 2] == np.inf:
+    for row in range(len(heaps)):
+        if heaps[row, 0, _COLUMN] == np.inf:
             return False
         for size in range(heaps.shape[1] - 1, 0, -1):
-            last = _entry(heaps, i, size)
-            _put(heaps, i, size, _entry(heaps, i, 0))
-            _replace_top(heaps, i, size, last)
+            last = _get(heaps, row, size)
+            _put(heaps, row, size, _get(heaps, row, 0))
+            _replace_top(heaps, row, size, last)
     return True
+
+
+@inlined
+def _replace_top(heaps: np.ndarray, row: int, size: int, entry: _Entry) -> None:
+    place = 0
+    while 2 * place + 1 < size:
+        left = 2 * place + 1
+        right = min(left + 1, size - 1)
+        child = left + _precedes(_get(heaps, row, left), _get(heaps, row, right))  # The larger, without a branch.
+        if not _precedes(entry, _get(heaps, row, child)):
+            break
+        _put(heaps, row, place, _get(heaps, row, child))
+        place = child
+    _put(heaps, row, place, entry)
+
+
+@inlined
+def _get(heaps: np.ndarray, row: int, place: int) -> _Entry:
+    at = np.uint64(place)
+    return heaps[row, at, _KEY], heaps[row, at, _TIE_BREAKER], heaps[row, at, _COLUMN]
+
+
+@inlined
+def _put(heaps: np.ndarray, row: int, place: int, entry: _Entry) -> None:
+    at = np.uint64(place)
+    key, tie_breaker, column = entry
+    heaps[row, at, _KEY] = key
+    heaps[row, at, _TIE_BREAKER] = tie_breaker
+    heaps[row, at, _COLUMN] = column
+
+
+@inlined
+def _precedes(a: _Entry, b: _Entry) -> bool:
+    """Give `a < b`, without a branch."""
+    a_key, a_tie_breaker, a_column = a
+    b_key, b_tie_breaker, b_column = b
+    wins_a_tie = (a_tie_breaker < b_tie_breaker) | ((a_tie_breaker == b_tie_breaker) & (a_column < b_column))
+    return (a_key < b_key) | ((a_key == b_key) & wins_a_tie)

@@ -4,26 +4,27 @@ A space hands out *keys*: numbers that rise with the distance and are cheaper to
 differ by rounding alone come out equal. numba is imported only once keys are asked for.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
 
-from skdreval._geometry.geometry import FLAT
+from skdreval._distances.families import EUCLIDEAN_METRICS, Metric
+from skdreval._geometry import FLAT
 from skdreval._runtime.blocks import row_blocks
+from skdreval._runtime.buffers import empty_block
 from skdreval._runtime.memo import fingerprint, remember
 from skdreval._runtime.threads import map_threads
 from skdreval._validation.data import Matrix, dense
 
-Metric = str | Callable[..., float]
-
-EUCLIDEAN_METRICS = ("euclidean", "l2", "minkowski", "nan_euclidean")
-_LARGEST_REMEMBERED = 2500  # rows: 50 MB
+_MOST_REMEMBERED_ROWS = 2500  # Their keys take 50 MB.
 
 
 class Space:
+    """The rows of `data` under `metric`. A subclass gives `_raw_keys`, and `to_distances` if they differ."""
+
     geometry = FLAT
     keys_are_cheap = False
 
@@ -33,17 +34,19 @@ class Space:
         self.n = data.shape[0]
 
     def _raw_keys(self, queries: Matrix) -> np.ndarray:
+        """Give a fresh (queries, rows) block of keys, not yet rounded."""
         raise NotImplementedError
 
     def keys_from(self, queries: Matrix) -> np.ndarray:
         """Give a fresh (queries, rows) block of keys, for queries in the form of the data."""
-        from skdreval._distances.kernels import level
+        from skdreval._distances.kernels import round_keys
 
         keys = np.ascontiguousarray(self._raw_keys(queries), np.float64)
-        level(keys.reshape(-1))
+        round_keys(keys.reshape(-1))
         return keys
 
     def keys(self, rows: np.ndarray) -> np.ndarray:
+        """Give a fresh block of keys from the space's own `rows` to all of its rows."""
         keys = self.keys_from(self.data[rows])
         keys[np.arange(len(rows)), rows] = 0
         return keys
@@ -59,42 +62,46 @@ class Space:
         return self.to_distances(self.keys(rows))
 
     def key_matrix(self) -> np.ndarray:
+        """Give the keys of all pairs of rows."""
         matrix = np.empty((self.n, self.n))
 
         def fill(rows: np.ndarray) -> None:
-            keys, span = self.earlier_keys(rows), slice(rows[0], rows[-1] + 1)
-            matrix[span, : span.stop], matrix[: span.start, span] = keys, keys[:, : span.start].T
+            start = rows[0]
+            stop = rows[-1] + 1
+            keys = self.earlier_keys(rows)
+            matrix[start:stop, :stop] = keys
+            matrix[:start, start:stop] = keys[:, :start].T
 
         map_threads(fill, row_blocks(np.arange(self.n), max(self.n, 4096)))
         return matrix
 
     def blocks(self) -> list[np.ndarray]:
+        """Cut the rows into blocks whose keys fit the cache."""
         return row_blocks(np.arange(self.n), self.n)
 
     def take(self, rows: np.ndarray) -> "Space":
+        """Give the space of these rows alone."""
         return type(self)(self.data[rows], self.metric)
 
     @cached_property
     def identity(self) -> Hashable:
-        # A function may change its behaviour unseen, so work under it is never found again.
-        return (
-            fingerprint(self.data),
-            uuid4().hex if callable(self.metric) else self.metric,
-            self.geometry.name,
-        )
+        """What a cache knows the space by."""
+        metric = self.metric
+        if callable(metric):
+            metric = uuid4().hex  # A function may change its behaviour unseen, so its work is never found again.
+        return fingerprint(self.data), metric, self.geometry.name
 
     @cached_property
     def is_varied(self) -> bool:
         """Whether any two rows are apart."""
         if self.metric in EUCLIDEAN_METRICS and not self.geometry.curved:
-            if isinstance(self.data, np.ndarray) and (self.data[0] != self.data[-1]).any():
-                return True
-            return bool((dense(self.data.max(axis=0)) > dense(self.data.min(axis=0))).any())
+            return _any_rows_differ(self.data)
         # The first row nearly always settles it, but it may be at 0 from rows that are apart.
-        return bool(self.keys(np.array([0])).any()) or any(self.keys(rows).any() for rows in self._unlike_first())
+        if self.keys(np.array([0])).any():
+            return True
+        return any(self.keys(rows).any() for rows in self._blocks_unlike_first_row())
 
-    def _unlike_first(self) -> Iterator[np.ndarray]:
-        """Give the blocks of rows that are not all plain copies of the first row."""
+    def _blocks_unlike_first_row(self) -> Iterator[np.ndarray]:
         first = dense(self.data[:1])
         for rows in row_blocks(np.arange(self.n), max(self.data.shape)):
             if (dense(self.data[rows]) != first).any():
@@ -102,7 +109,7 @@ class Space:
 
     def remembered(self) -> "Space":
         """Give an equal space whose keys are computed once per search, where they are few and dear."""
-        if self.keys_are_cheap or self.n > _LARGEST_REMEMBERED:
+        if self.keys_are_cheap or self.n > _MOST_REMEMBERED_ROWS:
             return self
         return StoredSpace(self, remember(("keys", self.identity), self.key_matrix))
 
@@ -116,7 +123,8 @@ class StoredSpace(Space):
         self.matrix = matrix
 
     def keys(self, rows: np.ndarray) -> np.ndarray:
-        return self.matrix[rows]
+        keys = empty_block((len(rows), self.n))
+        return np.take(self.matrix, rows, axis=0, out=keys, mode="wrap")  # The default mode copies twice.
 
     def to_distances(self, keys: np.ndarray) -> np.ndarray:
         return self.source.to_distances(keys)
@@ -126,6 +134,8 @@ class StoredSpace(Space):
 
 
 class PrecomputedSpace(Space):
+    """Rows that are known by their distances alone, which serve as the keys."""
+
     keys_are_cheap = True
 
     def _raw_keys(self, queries: Matrix) -> np.ndarray:
@@ -135,6 +145,13 @@ class PrecomputedSpace(Space):
         return PrecomputedSpace(self.data[np.ix_(rows, rows)], self.metric)
 
 
-def unit_scale(magnitude: Any) -> Any:
-    """Give the power of two that brings a magnitude into [0.5, 1)."""
-    return np.ldexp(1.0, -np.maximum(np.frexp(magnitude)[1], -1000))
+def _any_rows_differ(X: Matrix) -> bool:
+    if isinstance(X, np.ndarray) and (X[0] != X[-1]).any():
+        return True
+    return bool((dense(X.max(axis=0)) > dense(X.min(axis=0))).any())
+
+
+def unit_scale(magnitude: float | np.floating | np.ndarray) -> Any:
+    """Give the power of two that brings a magnitude into [0.5, 1), or an array of them for an array."""
+    _, exponent = np.frexp(magnitude)
+    return np.ldexp(1.0, -np.maximum(exponent, -1000))

@@ -1,52 +1,61 @@
-"""Checking data under a metric, and choosing its space."""
+"""From a user's data and metric to a space: the checks, and the choice of its class."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from skdreval._distances.families import LIBRARY_METRICS, POINT_METRICS, SPARSE_METRICS, Metric
 from skdreval._distances.incomplete import IncompleteSpace
-from skdreval._distances.library import LIBRARY_METRICS, LibrarySpace
-from skdreval._distances.points import POINT_METRICS, PointSpace
+from skdreval._distances.library import LibrarySpace
+from skdreval._distances.points import PointSpace
 from skdreval._distances.precomputed import check_form, clean_distances, clean_new_distances, square_form
-from skdreval._distances.space import Metric, PrecomputedSpace, Space
-from skdreval._distances.sparse import SPARSE_METRICS, SparseSpace
-from skdreval._geometry.geometry import Geometry
+from skdreval._distances.space import PrecomputedSpace, Space
+from skdreval._distances.sparse import SparseSpace
+from skdreval._geometry import Geometry
 from skdreval._validation import data as checks
 from skdreval._validation.data import Matrix
 from skdreval._validation.parameters import check_choice
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 METRICS = tuple(sorted((*POINT_METRICS, *LIBRARY_METRICS, "precomputed")))
+_ANGLE_TOLERANCE = 1e-3  # In radians.
 
 
-def check_metric(metric: Any) -> None:
+def check_metric(metric: object) -> None:
     if not callable(metric):
         check_choice(metric, "metric", METRICS)
 
 
-def check_data(X: Any, metric: Metric, name: str = "X", *, min_rows: int = 1) -> Matrix:
+def check_data(X: ArrayLike, metric: Metric, name: str = "X", *, min_rows: int = 1) -> Matrix:
     """Check a user's data under a metric, and give a matrix for `data_space`, which may be `X` itself."""
     check_metric(metric)
     if metric == "precomputed":
-        return clean_distances(checks.as_numbers(as_rows(X, metric, name), name, min_rows=min_rows), name)
+        distances = checks.as_numbers(square_form(X, name), name, min_rows=min_rows)
+        return clean_distances(distances, name)
     return _check_features(X, metric, name, min_rows)
 
 
-def check_new_data(estimator: Any, X: Any, metric: Metric) -> Matrix:
+def check_new_data(estimator: "BaseEstimator", X: ArrayLike, metric: Metric) -> Matrix:
     """Check new rows for an estimator fitted under `metric`. Precomputed ones are distances to its rows."""
 
-    def check(rows: Any) -> Matrix:
+    def check(rows: ArrayLike) -> Matrix:
         if metric == "precomputed":
             return clean_new_distances(checks.as_numbers(rows), "X")
         return _check_features(rows, metric, "X", 1)
 
-    n = getattr(estimator, "n_features_in_", 0)
-    if metric == "precomputed" and np.shape(X) == (n * (n - 1) // 2,) and n != 3:  # With 3, it may be one row.
-        X = square_form(X)
+    if metric == "precomputed":
+        n_rows = getattr(estimator, "n_features_in_", 0)
+        n_pairs = n_rows * (n_rows - 1) // 2
+        if np.shape(X) == (n_pairs,) and n_rows != 3:  # With 3, the vector may be one row.
+            X = square_form(X)
     return checks.check_new_rows(estimator, X, check)
 
 
-def as_rows(X: Any, metric: Metric, name: str = "X") -> Any:
+def as_rows(X: ArrayLike, metric: Metric, name: str = "X") -> Matrix:
     """Give the user's `X` with one row for each sample, which a vector from `pdist` lacks."""
     if metric == "precomputed":
         return square_form(X, name)
@@ -68,6 +77,12 @@ def data_space(X: Matrix, metric: Metric) -> Space:
     return LibrarySpace(X, metric)
 
 
+def embedding_space(Y: np.ndarray, geometry: Geometry) -> PointSpace:
+    """Give the space of an embedding's points, under the geodesic distance."""
+    geometry.check_points(Y)
+    return PointSpace(Y, "euclidean", geometry)
+
+
 class CheckedData:
     """A checked matrix that many tasks share, so that it is fingerprinted and packed once for each metric."""
 
@@ -79,27 +94,30 @@ class CheckedData:
     def space(self, metric: Metric) -> Space:
         if callable(metric):
             return data_space(self.matrix, metric)
-        return self._spaces.get(metric) or self._spaces.setdefault(metric, data_space(self.matrix, metric))
+        if metric in self._spaces:
+            return self._spaces[metric]
+        # Threads that come here together all leave with the same space.
+        return self._spaces.setdefault(metric, data_space(self.matrix, metric))
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[type, tuple[Matrix]]:
         return CheckedData, (self.matrix,)
 
 
-def embedding_space(Y: np.ndarray, geometry: Geometry) -> PointSpace:
-    geometry.check_points(Y)
-    return PointSpace(Y, "euclidean", geometry)
-
-
-def _check_features(X: Any, metric: Metric, name: str, min_rows: int) -> Matrix:
-    matrix = checks.check_matrix(X, name, min_rows=min_rows, allow_nan=metric == "nan_euclidean")
+def _check_features(X: ArrayLike, metric: Metric, name: str, min_rows: int) -> Matrix:
+    allow_nan = metric == "nan_euclidean"
+    matrix = checks.check_matrix(X, name, min_rows=min_rows, allow_nan=allow_nan)
     if metric == "haversine":
         _check_radians(matrix, name)
-    if metric == "nan_euclidean" and not checks.is_finite(matrix):
-        gaps = (matrix != matrix).sum(axis=1)
-        empty = np.flatnonzero(gaps == matrix.shape[1]).tolist()
-        if empty:
-            raise ValueError(f"{name} has no value at all in rows {checks.listing(empty)}. Remove them.")
+    if allow_nan and not checks.is_finite(matrix):
+        _check_no_blank_row(matrix, name)
     return matrix
+
+
+def _check_no_blank_row(X: Matrix, name: str) -> None:
+    n_missing = (X != X).sum(axis=1)  # `np.isnan` takes no sparse matrix.
+    blank = np.flatnonzero(n_missing == X.shape[1]).tolist()
+    if blank:
+        raise ValueError(f"{name} has no value at all in rows {checks.listing(blank)}. Remove them.")
 
 
 def _check_radians(X: Matrix, name: str) -> None:
@@ -108,7 +126,7 @@ def _check_radians(X: Matrix, name: str) -> None:
             f"metric='haversine' needs 2 columns, latitude and longitude in radians, but {name} has {X.shape[1]}."
         )
     latitude, longitude = np.abs(checks.dense(X)).max(axis=0)
-    if latitude > np.pi / 2 + 1e-3 or longitude > 2 * np.pi + 1e-3:
+    if latitude > np.pi / 2 + _ANGLE_TOLERANCE or longitude > 2 * np.pi + _ANGLE_TOLERANCE:
         raise ValueError(
             f"metric='haversine' needs latitude and then longitude, in radians, but those of {name} reach "
             f"{latitude:.4g} and {longitude:.4g}. Convert degrees with np.radians."

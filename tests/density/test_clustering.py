@@ -13,10 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from skdreval._density.agreement import adjusted_rand
-from skdreval._density.clusterers import _fast_path, cluster_points
+from skdreval._density.clusterers import cluster_points
 from skdreval._density.hdbscan import hdbscan_at_sizes
+from skdreval._density.own_fits import fast_path
 from skdreval._distances.spaces import data_space, embedding_space
-from skdreval._geometry.geometry import FLAT, GEOMETRIES
+from skdreval._geometry import FLAT, GEOMETRIES
 from tests import datasets, oracles
 
 seeds = st.integers(0, 2**31)
@@ -79,7 +80,7 @@ FAST = [
 @pytest.mark.parametrize("clusterer", FAST, ids=repr)
 def test_fast_paths_give_scikit_learns_labels(clusterer, seed):
     Y = layout(seed)
-    assert _fast_path(clusterer, FLAT)
+    assert fast_path(clusterer, FLAT)
     assert oracles.same_partition(
         cluster_points(clusterer, embedding_space(Y, FLAT), 0), clone(clusterer).fit_predict(Y)
     )
@@ -105,8 +106,9 @@ def test_curved_spaces_are_clustered_by_geodesics(clusterer, name):
 
 @pytest.mark.parametrize("min_samples", [None, 4])
 def test_the_hdbscan_package_keeps_its_own_count(min_samples):
-    Y, model = layout(0), hdbscan.HDBSCAN(12, min_samples)
-    assert _fast_path(model, FLAT)
+    Y = layout(0)
+    model = hdbscan.HDBSCAN(12, min_samples)
+    assert fast_path(model, FLAT)
     expected = clone(model).set_params(algorithm="prims_kdtree").fit_predict(Y)
     assert oracles.same_partition(cluster_points(model, embedding_space(Y, FLAT), 0), expected)
 
@@ -135,7 +137,7 @@ def test_every_way_to_select_clusters_equals_the_hdbscan_package(seed, size, opt
     Y = np.random.default_rng(seed).normal(0, 0.4, (150, 2)) if one_cloud else layout(seed, 150)
     expected = exact_labels(Y, size, 4, **options)
     for model in cluster.HDBSCAN(size, min_samples=4, **options), hdbscan.HDBSCAN(size, 3, **options):
-        assert _fast_path(model, FLAT)
+        assert fast_path(model, FLAT)
         assert oracles.same_partition(cluster_points(model, embedding_space(Y, FLAT), 0), expected)
 
 

@@ -12,7 +12,7 @@ from skdreval._distances import kernels, neighbors
 from skdreval._distances.neighbors import nearest_rows
 from skdreval._distances.selection import Smallest
 from skdreval._distances.spaces import METRICS, data_space, embedding_space
-from skdreval._geometry.geometry import GEOMETRIES
+from skdreval._geometry import GEOMETRIES
 from tests import oracles
 
 seeds = st.integers(0, 2**31)
@@ -37,8 +37,13 @@ def test_metrics_equal_scikit_learn(metric, form):
 def test_sparse_rows_that_are_empty_full_constant_or_copies(metric, seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(20, 12)) * (rng.random((20, 12)) < rng.random((20, 1)))
-    X[0], X[1], X[2], X[3], X[4] = 0, 0, 7, 1e6 + rng.normal(size=12), X[5]
-    ours, expected = data_space(sparse.csr_array(X), metric), data_space(X, metric)
+    X[0] = 0
+    X[1] = 0
+    X[2] = 7
+    X[3] = 1e6 + rng.normal(size=12)
+    X[4] = X[5]
+    ours = data_space(sparse.csr_array(X), metric)
+    expected = data_space(X, metric)
     np.testing.assert_allclose(all_distances(ours), all_distances(expected), atol=1e-9, rtol=1e-9)
     np.testing.assert_array_equal(ours.keys_from(X[:6]), ours.keys(np.arange(6)))
     assert all_distances(ours)[4, 5] == 0
@@ -47,7 +52,8 @@ def test_sparse_rows_that_are_empty_full_constant_or_copies(metric, seed):
 @given(st.integers(1, 40), st.integers(1, 9) | st.sampled_from([2047, 2048, 2049, 4500]), seeds)
 def test_every_shape_of_block(n, d, seed):
     rng = np.random.default_rng(seed)
-    X, rows = rng.normal(size=(n, d)), rng.integers(n, size=rng.integers(1, 12))
+    X = rng.normal(size=(n, d))
+    rows = rng.integers(n, size=rng.integers(1, 12))
     np.testing.assert_allclose(data_space(X, "euclidean").distances(rows), cdist(X[rows], X), rtol=1e-10)
 
 
@@ -84,7 +90,8 @@ def test_close_points_do_not_cancel(name, radius):
 
 @given(st.sampled_from(oracles.GEOMETRIES), seeds)
 def test_the_mean_of_two_points_is_their_midpoint(name, seed):
-    geometry, Y = GEOMETRIES[name], np.random.default_rng(seed).normal(size=(2, 2)) * 5
+    geometry = GEOMETRIES[name]
+    Y = np.random.default_rng(seed).normal(size=(2, 2)) * 5
     middle = geometry.mean(Y, np.array([0.5, 0.5]))
     np.testing.assert_allclose(geometry.distance(Y, middle), geometry.distance(*Y) / 2, rtol=1e-8)
 
@@ -94,8 +101,12 @@ def test_the_mean_of_two_points_is_their_midpoint(name, seed):
 )
 def test_smallest_equals_a_stable_sort(n, k, levels, width, seed):
     keys, ties = np.random.default_rng(seed).integers(levels, size=(2, 5, n)).astype(float)
-    keys[0], keys[1], keys[2, ::2], k = np.sort(keys[0]), -np.sort(-keys[1]), np.inf, min(k, n)
-    plain, tied = Smallest(5, k), Smallest(5, k)
+    keys[0] = np.sort(keys[0])
+    keys[1] = -np.sort(-keys[1])
+    keys[2, ::2] = np.inf
+    k = min(k, n)
+    plain = Smallest(5, k)
+    tied = Smallest(5, k)
     for first in range(0, n, width):
         tile, tile_ties = (part[:, first : first + width].copy() for part in (keys, ties))
         plain.add(tile, first_column=first)
@@ -118,7 +129,9 @@ def test_a_row_comes_before_its_copies():
 @given(st.integers(2, 150), st.sampled_from(["euclidean", "cosine"]), seeds)
 def test_a_search_in_tiles_finds_the_same_neighbors_among_ties(n, metric, seed):
     rng = np.random.default_rng(seed)
-    space, queries, k = data_space(rng.integers(3, size=(n, 3)) * 1.0, metric), rng.random((9, 3)), min(n, 20)
+    space = data_space(rng.integers(3, size=(n, 3)) * 1.0, metric)
+    queries = rng.random((9, 3))
+    k = min(n, 20)
     expected = neighbors.nearest_rows(space, k), neighbors.nearest_to(space, queries, k)
     with mock.patch.multiple(neighbors, _MOST_ROWS_UNTILED=0, _TILE_WIDTH=32):
         np.testing.assert_equal(
@@ -128,7 +141,8 @@ def test_a_search_in_tiles_finds_the_same_neighbors_among_ties(n, metric, seed):
 
 @pytest.mark.parametrize(("n", "d"), [(1, 3), (37, 2), (41, 4100)])
 def test_keys_are_the_same_with_and_without_avx512(n, d):
-    X, found = np.random.default_rng(0).normal(size=(n, d)), []
+    X = np.random.default_rng(0).normal(size=(n, d))
+    found = []
     for width in 8, 16:
         with mock.patch.object(kernels, "PANEL", width):
             found.append(data_space(X, "sqeuclidean").distances(np.arange(n)))

@@ -55,26 +55,32 @@ def _select_clusters(
     tree = _condense(children, sizes, distances, min_cluster_size)
     count = len(tree.parent)
     chosen = np.zeros(count, np.bool_)
-    has_parts = np.zeros(count, np.bool_)
-    mass_below = np.zeros(count)
+    has_children = np.zeros(count, np.bool_)
+    stability_below = np.zeros(count)
     for cluster in range(count - 1, -1, -1):
         if leaves:
-            chosen[cluster] = cluster > 0 and not has_parts[cluster]
+            chosen[cluster] = cluster > 0 and not has_children[cluster]
         elif cluster > 0 or allow_single_cluster:
-            widest = 1 / tree.birth[cluster] if cluster > 0 else distances[-1]
+            widest = distances[-1]
+            if cluster > 0:
+                widest = 1 / tree.birth[cluster]
             too_large = tree.size[cluster] > max_cluster_size or widest > max_epsilon
-            chosen[cluster] = not (too_large or mass_below[cluster] > tree.stability[cluster])
+            chosen[cluster] = not (too_large or stability_below[cluster] > tree.stability[cluster])
         if cluster > 0:
-            mass_below[tree.parent[cluster]] += tree.stability[cluster] if chosen[cluster] else mass_below[cluster]
-            has_parts[tree.parent[cluster]] = True
-    if mass_below[0] < least_mass * tree.stability[0]:
+            parent = tree.parent[cluster]
+            has_children[parent] = True
+            if chosen[cluster]:
+                stability_below[parent] += tree.stability[cluster]
+            else:
+                stability_below[parent] += stability_below[cluster]
+    if stability_below[0] < least_mass * tree.stability[0]:
         chosen[:] = False
     _join_close_clusters(tree, chosen, epsilon, allow_single_cluster)
     return _labels(tree, chosen, epsilon)
 
 
 @inlined
-def _find(parents: np.ndarray, node: int) -> int:
+def _find_root(parents: np.ndarray, node: int) -> int:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]
@@ -89,9 +95,10 @@ def _single_linkage(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarra
     sizes = np.ones(2 * n - 1, np.intp)
     children = np.empty((n - 1, 2), np.intp)
     for edge in range(n - 1):
-        left = _find(roots, sources[edge])
-        right = _find(roots, targets[edge])
-        roots[left] = roots[right] = n + edge
+        left = _find_root(roots, sources[edge])
+        right = _find_root(roots, targets[edge])
+        roots[left] = n + edge
+        roots[right] = n + edge
         children[edge, 0] = left
         children[edge, 1] = right
         sizes[n + edge] = sizes[left] + sizes[right]
@@ -118,7 +125,8 @@ def _condense(
         alive = sizes[node] >= min_cluster_size
         density = exit_density[node]
         if alive:
-            density = death[cluster] = 1 / distances[edge]
+            density = 1 / distances[edge]
+            death[cluster] = density
         splits = min(sizes[children[edge, 0]], sizes[children[edge, 1]]) >= min_cluster_size
         for child in children[edge]:
             cluster_of[child] = cluster
@@ -159,7 +167,9 @@ def _labels(tree: CondensedTree, chosen: np.ndarray, epsilon: float) -> np.ndarr
     """Label each row by the highest chosen cluster above it."""
     labels = np.full(len(tree.cluster_of), -1, np.int32)
     if chosen[0]:  # All rows are in the whole, so only those that stay long enough count.
-        least_density = 1 / epsilon if epsilon > 0 else tree.death[0]
+        least_density = tree.death[0]
+        if epsilon > 0:
+            least_density = 1 / epsilon
         for row in range(len(labels)):
             if tree.exit_density[row] >= least_density:
                 labels[row] = 0
