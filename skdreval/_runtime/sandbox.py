@@ -8,12 +8,14 @@ import atexit
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 import cloudpickle
@@ -23,7 +25,17 @@ from sklearn import get_config, set_config
 from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._runtime.user_code import count_edits
 
-_THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON", "TF_NUM_INTRAOP", "TF_NUM_INTEROP")
+# One thread each: times compare, and results do not depend on the number of jobs.
+_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "RAYON_NUM_THREADS": "1",
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "TF_NUM_INTEROP_THREADS": "1",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+}
 _POLL_SECONDS = 0.005
 _IDLE_SECONDS = 60
 _START_SECONDS = 600
@@ -51,15 +63,36 @@ class Outcome(NamedTuple):
     megabytes: float  # The growth of the process's resident memory, at its sampled peak.
 
 
-class Sandbox:
+def call_in_sandbox(
+    work: Callable[[], object], warm_up: Callable[[], object] | None = None, timeout: float | None = None
+) -> Outcome:
+    """Run `work` in another process, in this folder and under this thread's settings of scikit-learn.
+
+    Imports and `warm_up` count neither in its time nor against `timeout`. What goes wrong there is a `Failure`.
+    """
+    sandbox = _take_idle() or _Sandbox()
+    try:
+        outcome = sandbox.call(work, warm_up, timeout)
+    except Failure:
+        _idle.append(sandbox)
+        raise
+    except BaseException:  # After Ctrl-C it may still be at work.
+        sandbox.close()
+        raise
+    sandbox.last_used = time.monotonic()
+    _idle.append(sandbox)
+    return outcome
+
+
+class _Sandbox:
+    """The parent's handle on one worker process."""
+
     def __init__(self) -> None:
-        # One thread each: times compare, and results do not depend on the number of jobs.
-        threads = {f"{name}{'' if name.startswith('TF') else '_NUM'}_THREADS": "1" for name in _THREAD_SETTINGS}
         self.process = psutil.Popen(
             [sys.executable, "-c", _MAIN],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | threads | {"TF_CPP_MIN_LOG_LEVEL": "3"},
+            env=os.environ | _ENVIRONMENT,
         )
         self.replies: queue.Queue[Any] = queue.Queue()
         self.owner = os.getpid()
@@ -68,27 +101,39 @@ class Sandbox:
         threading.Thread(target=_read_all, args=(self.process.stdout, self.replies.put), daemon=True).start()
         self._send(sys.path)
 
-    def call(
-        self, work: Callable[[], Any], warm_up: Callable[[], Any] | None = None, timeout: float | None = None
-    ) -> Outcome:
-        """Run `work` there, in this folder and under this thread's settings of scikit-learn.
+    def is_reusable(self) -> bool:
+        """Whether it is ours, alive, far from ending itself, and has imported no code that was edited since."""
+        return (
+            self.owner == os.getpid()
+            and time.monotonic() - self.last_used < _IDLE_SECONDS / 2
+            and self.edits == count_edits()
+            and self.process.poll() is None
+        )
 
-        Imports and `warm_up` count neither in its time nor against `timeout`.
-        """
+    def call(
+        self, work: Callable[[], object], warm_up: Callable[[], object] | None, timeout: float | None
+    ) -> Outcome:
         try:
-            self._send((sys.path, os.getcwd(), get_config(), cloudpickle.dumps((work, warm_up))))
+            payload = cloudpickle.dumps((work, warm_up))
+            self._send((sys.path, os.getcwd(), get_config(), payload))
         except (pickle.PicklingError, TypeError) as error:
             raise Failure("error", f"It cannot be pickled: {error}") from None
-        baseline, _ = self._wait(None if timeout is None else timeout + _START_SECONDS)
-        (value, seconds, final), peak = self._wait(timeout)
-        return Outcome(value, seconds, max(max(peak, final) - baseline, 0) / 2**20)
+        start_timeout = None
+        if timeout is not None:
+            start_timeout = timeout + _START_SECONDS
+        bytes_before, _ = self._wait(start_timeout)
+        reply, peak_bytes = self._wait(timeout)
+        value, seconds, bytes_after = reply
+        growth = max(peak_bytes, bytes_after) - bytes_before
+        return Outcome(value, seconds, max(growth, 0) / 2**20)
 
-    def _send(self, message: Any) -> None:
+    def _send(self, message: object) -> None:
         with suppress(BrokenPipeError):  # The reader reports the death.
             pickle.dump(message, self.process.stdin, pickle.HIGHEST_PROTOCOL)
             self.process.stdin.flush()
 
     def _wait(self, timeout: float | None) -> tuple[Any, int]:
+        """Give the next reply, and the most resident bytes seen while waiting for it."""
         start = time.monotonic()
         peak = 0
         while timeout is None or time.monotonic() - start < timeout:
@@ -108,41 +153,28 @@ class Sandbox:
         raise Failure("timeout", f"It did not finish within the timeout of {timeout:g} s.")
 
     def close(self) -> None:
-        if self.owner == os.getpid():
-            with suppress(psutil.Error):
-                for process in [*self.process.children(recursive=True), self.process]:
-                    process.kill()
-            self.process.wait()
-            with suppress(BrokenPipeError):
-                self.process.stdin.close()
+        if self.owner != os.getpid():  # A fork inherited it.
+            return
+        with suppress(psutil.Error):
+            for process in [*self.process.children(recursive=True), self.process]:
+                process.kill()
+        self.process.wait()
+        with suppress(BrokenPipeError):
+            self.process.stdin.close()
 
 
-_idle: list[Sandbox] = []
+_idle: list[_Sandbox] = []
 
 
-@contextmanager
-def sandbox() -> Iterator[Sandbox]:
-    box = _take_idle() or Sandbox()
-    try:
-        yield box
-    except Failure:
-        _idle.append(box)
-        raise
-    except BaseException:  # After Ctrl-C it may still be at work.
-        box.close()
-        raise
-    box.last_used = time.monotonic()
-    _idle.append(box)
-
-
-def _take_idle() -> Sandbox | None:
-    with suppress(IndexError):
-        while box := _idle.pop():
-            fresh = time.monotonic() - box.last_used < _IDLE_SECONDS / 2
-            if box.owner == os.getpid() and fresh and box.edits == count_edits() and box.process.poll() is None:
-                return box
-            box.close()
-    return None
+def _take_idle() -> _Sandbox | None:
+    while True:
+        try:
+            sandbox = _idle.pop()  # Without a look first, as another thread may take the last one.
+        except IndexError:
+            return None
+        if sandbox.is_reusable():
+            return sandbox
+        sandbox.close()
 
 
 @atexit.register
@@ -151,7 +183,8 @@ def close_idle() -> None:
         _idle.pop().close()
 
 
-def _read_all(stream: IO[bytes], deliver: Callable[[Any], Any]) -> None:
+def _read_all(stream: IO[bytes], deliver: Callable[[object], None]) -> None:
+    """Deliver each message, and None when the other side has gone."""
     with stream, suppress(EOFError, pickle.UnpicklingError):
         while True:
             deliver(pickle.load(stream))
@@ -160,19 +193,16 @@ def _read_all(stream: IO[bytes], deliver: Callable[[Any], Any]) -> None:
 
 def serve(incoming: IO[bytes], replies: IO[bytes]) -> None:
     """Answer calls until the parent goes, even in the middle of one, or stays silent for long."""
-    import signal
-    import warnings
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
     warnings.simplefilter("ignore")
     requests = queue.Queue[Any]()
 
-    def accept(request: Any) -> None:
+    def accept(request: object) -> None:
         if request is None:
             os._exit(0)
         requests.put(request)
 
-    def reply(message: Any) -> None:
+    def reply(message: object) -> None:
         replies.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
         replies.flush()
 
@@ -190,6 +220,8 @@ def serve(incoming: IO[bytes], replies: IO[bytes]) -> None:
                 warm_up()
             reply(psutil.Process().memory_info().rss)
             start = time.perf_counter()
-            reply((work(), time.perf_counter() - start, psutil.Process().memory_info().rss))
+            value = work()
+            seconds = time.perf_counter() - start
+            reply((value, seconds, psutil.Process().memory_info().rss))
         except BaseException as error:  # A Rust panic and sys.exit are no Exception.
             reply(Failure("error", f"{type(error).__name__}: {error}"))

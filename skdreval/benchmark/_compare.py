@@ -1,12 +1,18 @@
 """The benchmark paper's procedure, on anyone's data."""
 
 import itertools
-from typing import Any
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from joblib import Memory
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
-from skdreval._adapters.steps import geometry_of
+from skdreval._adapters.refit import unfitted_copy
+from skdreval._adapters.steps import geometry_of, with_size
 from skdreval._distances.space import Metric
 from skdreval._reducers.reducer import Reducer
 from skdreval._runtime.jobs import Jobs
@@ -14,27 +20,35 @@ from skdreval._runtime.store import Store
 from skdreval._validation.parameters import check_count, check_number
 from skdreval._validation.seeds import run_seed
 from skdreval.benchmark import _inputs
-from skdreval.benchmark._result import ComparisonResult
-from skdreval.benchmark._trial import Settings, run_trial
+from skdreval.benchmark._data_sets import DataSet, LabelColumns, check_data_sets
+from skdreval.benchmark._result import ComparisonResult, EmbeddingName
+from skdreval.benchmark._trial import Settings, Trial, run_trial
 
 _FIRST_COLUMNS = ["dataset", "labels", "method", "n_components", "seed", "status"]
 _LAST_COLUMNS = ["seconds", "peak_mb", "adapted", "reason"]
 
 
+class _Case(NamedTuple):
+    position: int  # Of the data set.
+    method: str
+    size: int | None
+    seed: int  # Counted from 0.
+
+
 def compare_reducers(
-    X: Any,
-    y: Any = None,
+    X: ArrayLike | Mapping[str, ArrayLike],
+    y: LabelColumns | Mapping[str, LabelColumns] | None = None,
     *,
-    methods: Any = None,
-    n_components: Any = None,
+    methods: _inputs.Methods | None = None,
+    n_components: int | Iterable[int] | None = None,
     metric: Metric | None = None,
-    measures: Any = None,
-    clusterers: Any = None,
+    measures: Iterable[str] | None = None,
+    clusterers: _inputs.Clusterers | None = None,
     n_seeds: int = 1,
     timeout: float | None = 1800,
     n_jobs: int | None = None,
-    memory: Any = None,
-    random_state: Any = 0,
+    memory: str | PathLike[str] | Memory | None = None,
+    random_state: int | np.random.RandomState | None = 0,
     verbose: int = 1,
 ) -> ComparisonResult:
     """Embed the data with many methods, and score every embedding.
@@ -77,12 +91,14 @@ def compare_reducers(
         Where to keep finished fits and scores, so that a killed comparison resumes. Failures are retried,
         and so is a method whose code has changed.
     random_state : int, RandomState or None, default=0
+        Seeds the fits, the clusterers and the measures' samples.
     verbose : int, default=1
         Whether to show a progress bar.
 
     Returns
     -------
     ComparisonResult
+        The table of scores, the embeddings, and the analyses of them.
 
     Examples
     --------
@@ -94,61 +110,83 @@ def compare_reducers(
     """
     estimators, missing = _inputs.check_methods(methods)
     metric = _inputs.choose_metric(metric, estimators)
-    data_sets = _inputs.check_data_sets(X, y, metric)
+    data_sets = check_data_sets(X, y, metric)
     sizes = _inputs.check_sizes(n_components)
-    geometries = {name: geometry_of(estimator).name for name, estimator in estimators.items()}
+    output_metrics = {name: geometry_of(estimator).name for name, estimator in estimators.items()}
     seeds = range(check_count(n_seeds, "n_seeds"))
     store = Store(memory)
     jobs = Jobs(n_jobs, verbose)
-    settings = Settings(
-        metric,
-        _inputs.choose_measures(measures, data_sets),
-        _inputs.check_clusterers(clusterers, data_sets),
-        None if timeout is None else check_number(timeout, "timeout", 0, np.inf, open_low=True),
-        store.seed(random_state, tuple(data.key for data in data_sets)),
-        store,
-    )
+    measures = _inputs.choose_measures(measures, data_sets)
+    clusterers = _inputs.check_clusterers(clusterers, data_sets)
+    if timeout is not None:
+        timeout = check_number(timeout, "timeout", 0, np.inf, open_low=True)
+    master_seed = store.seed(random_state, tuple(data.fingerprint for data in data_sets))
+    settings = Settings(metric, measures, clusterers, timeout, master_seed, store)
 
-    # Each cell of the table, and the fit that fills it.
-    fit_of = {
-        (which, name, size, seed): (which, name, size, seed if _is_random(estimators[name]) else 0)
-        for which, name, size, seed in itertools.product(range(len(data_sets)), estimators, sizes, seeds)
-    }
-    fits = list(dict.fromkeys(fit_of.values()))
-    tasks = [
-        (which, _inputs.sized(estimators[name], size), size, run_seed(settings.seed, seed), settings)
-        for which, name, size, seed in fits
-    ]
-    trials = dict(zip(fits, jobs.run("Comparing", run_trial, tasks, shared=data_sets), strict=True))
+    cases = [_Case(*case) for case in itertools.product(range(len(data_sets)), estimators, sizes, seeds)]
+    trials = _run_trials(cases, data_sets, estimators, settings, jobs)
+    table, embeddings = _tabulate(trials, data_sets, estimators)
+    return ComparisonResult(table, embeddings, output_metrics, missing, _metric_name(metric))
 
+
+def _run_trials(
+    cases: list[_Case],
+    data_sets: list[DataSet],
+    estimators: dict[str, BaseEstimator],
+    settings: Settings,
+    jobs: Jobs,
+) -> dict[_Case, Trial]:
+    """Give each case its trial. The seeds of a method that is not random share the first one's."""
+    to_fit = [case for case in cases if case.seed == 0 or _is_random(estimators[case.method])]
+    tasks = []
+    for case in to_fit:
+        estimator = _sized_copy(estimators[case.method], case.size)
+        tasks.append((case.position, estimator, case.size, run_seed(settings.seed, case.seed), settings))
+    fitted = dict(zip(to_fit, jobs.run("Comparing", run_trial, tasks, shared=data_sets), strict=True))
+    return {case: fitted.get(case, fitted[case._replace(seed=0)]) for case in cases}
+
+
+def _is_random(estimator: BaseEstimator) -> bool:
+    return not isinstance(estimator, Reducer) or estimator.is_random
+
+
+def _sized_copy(estimator: BaseEstimator, n_components: int | None) -> BaseEstimator:
+    """Give a copy that embeds in `n_components` dimensions, if it can be told. Its fit shows whether it does."""
+    try:
+        return with_size(estimator, n_components)
+    except ValueError:
+        return unfitted_copy(estimator)  # The size may be its own.
+
+
+def _tabulate(
+    trials: dict[_Case, Trial], data_sets: list[DataSet], estimators: dict[str, BaseEstimator]
+) -> tuple[pd.DataFrame, dict[EmbeddingName, np.ndarray]]:
     rows = []
     embeddings = {}
-    for (which, name, size, seed), fit in fit_of.items():
-        data = data_sets[which]
-        embedding, facts, scores = trials[fit]
-        size = size or (
-            getattr(estimators[name], "n_components", None) if embedding is None else embedding.shape[1]
-        )
-        cell = {
-            "dataset": data.name,
-            "method": name,
-            "n_components": size,
-            "seed": seed,
-            "adapted": "",
-            "reason": "",
-        }
-        rows += [cell | {"labels": column} | facts | scores.get(column, {}) for column in data.labels or [None]]
-        if embedding is not None:
-            embeddings[data.name, name, size, seed] = embedding
+    for case, trial in trials.items():
+        data = data_sets[case.position]
+        if trial.embedding is None:
+            size = case.size or getattr(estimators[case.method], "n_components", None)
+        else:
+            size = trial.embedding.shape[1]
+            embeddings[data.name, case.method, size, case.seed] = trial.embedding
+        for column in list(data.labels) or [None]:
+            row = {
+                "dataset": data.name,
+                "labels": column,
+                "method": case.method,
+                "n_components": size,
+                "seed": case.seed,
+                "adapted": "",
+                "reason": "",
+            }
+            rows.append(row | trial.facts | trial.scores.get(column, {}))
     table = pd.DataFrame(rows)
-    columns = [
-        *_FIRST_COLUMNS,
-        *table.columns.drop(_FIRST_COLUMNS + _LAST_COLUMNS, errors="ignore"),
-        *_LAST_COLUMNS,
-    ]
-    metric_name = metric if isinstance(metric, str) else getattr(metric, "__name__", repr(metric))
-    return ComparisonResult(table.reindex(columns=columns), embeddings, geometries, missing, metric_name)
+    score_columns = table.columns.drop(_FIRST_COLUMNS + _LAST_COLUMNS, errors="ignore")
+    return table.reindex(columns=[*_FIRST_COLUMNS, *score_columns, *_LAST_COLUMNS]), embeddings
 
 
-def _is_random(estimator: Any) -> bool:
-    return not isinstance(estimator, Reducer) or estimator.is_random
+def _metric_name(metric: Metric) -> str:
+    if isinstance(metric, str):
+        return metric
+    return getattr(metric, "__name__", repr(metric))

@@ -2,33 +2,47 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn import get_config
+from sklearn.base import BaseEstimator
 
 from skdreval._adapters.refit import fit_copy, fit_fresh, library_of
 from skdreval._adapters.steps import geometry_of, steps_of
 from skdreval._distances.space import Metric
 from skdreval._reducers.reducer import Reducer
-from skdreval._runtime.sandbox import Failure, Outcome, sandbox
+from skdreval._runtime.sandbox import Failure, Outcome, call_in_sandbox
 from skdreval._runtime.store import Store
 from skdreval._validation.data import Matrix, check_embedding
-from skdreval.benchmark._inputs import CLUSTER_MEASURES, CLUSTERERS, DataSet, Labels, default_measures
+from skdreval.benchmark._data_sets import DataSet, Labels
+from skdreval.benchmark._inputs import (
+    CLUSTER_MEASURES,
+    CLUSTERERS,
+    LABEL_FREE_MEASURES,
+    NameOrEstimator,
+    default_label_measures,
+)
 from skdreval.metrics._catalog import MEASURES
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._evaluate import describe_rough, estimate_all
 from skdreval.metrics._options import Options
 
+Cells = dict[str, float | str]  # Part of a row of the results, by column.
+
+_MEASURES_OF_A_CLUSTERING = (*CLUSTER_MEASURES, "homogeneity")
 _WARM_UP_ROWS = 60
-_SHORT = {"ivis": {"epochs": 1}}
-_warm: set[tuple[str, ...]] = set()
+_WARM_UP_COLUMNS = 20
+_WARM_UP_SETTINGS = {"ivis": {"epochs": 1}}
+_COMPILING_LIBRARIES = ("umap.", "pacmap.", "trimap.")
+
+_warmed_up: set[tuple[str, ...]] = set()
 
 
 class Settings(NamedTuple):
     metric: Metric
     measures: list[str] | None
-    clusterers: dict[str, Any]
+    clusterers: dict[str, NameOrEstimator]
     timeout: float | None
     seed: int
     store: Store
@@ -36,63 +50,77 @@ class Settings(NamedTuple):
 
 class Trial(NamedTuple):
     embedding: np.ndarray | None
-    facts: dict[str, Any]  # Status and costs.
-    scores: dict[Any, dict[str, Any]]  # By label column; None stands for no labels.
+    facts: Cells  # Status and costs.
+    scores: dict[str | None, Cells]  # By label column; None stands for no labels.
 
 
 def run_trial(
-    data_sets: list[DataSet], which: int, estimator: Any, size: int | None, seed: int, settings: Settings
+    data_sets: list[DataSet],
+    position: int,
+    estimator: BaseEstimator,
+    size: int | None,
+    seed: int,
+    settings: Settings,
 ) -> Trial:
-    data = data_sets[which]
+    """Fit and score `estimator` on the data set at `position`. A failure is a trial without an embedding."""
+    data = data_sets[position]
     store = settings.store
-    key = data.key, store.name(estimator), seed, get_config()["transform_output"]
+    cache_key = (data.fingerprint, store.name(estimator), seed, get_config()["transform_output"])
     try:
-        (embedding, adapted), seconds, megabytes = store.get(
-            ("fit", key), _fit, data.X, estimator, seed, settings.timeout
-        )
-        if size not in (None, embedding.shape[1]):
-            raise Failure(
-                "error",
-                f"It gave {embedding.shape[1]} columns for n_components={size}. Set its size yourself, and "
-                "pass n_components=None.",
-            )
-        asked = settings.metric, data.labels, settings.measures, settings.clusterers, settings.seed
-        work = partial(_score, data.X, embedding, geometry_of(estimator).name, *asked)
-        scores = store.get(("scores", key, store.name(asked)), _in_sandbox, work).value
+        fit = store.get(("fit", cache_key), _fit, data.X, estimator, seed, settings.timeout)
+        embedding, adapted = fit.value
+        _check_size(embedding, size)
+        scoring = (settings.metric, data.labels, settings.measures, settings.clusterers, settings.seed)
+        score = partial(_score, data.X, embedding, geometry_of(estimator).name, *scoring)
+        scores = store.get(("scores", cache_key, store.name(scoring)), call_in_sandbox, score).value
     except Failure as failure:
         status, reason = failure.args
         return Trial(None, {"status": status, "reason": reason}, {})
-    notes = ", ".join(f"{name}={value!r}" for name, value in adapted.items())
-    return Trial(embedding, {"status": "ok", "adapted": notes, "seconds": seconds, "peak_mb": megabytes}, scores)
+    facts: Cells = {
+        "status": "ok",
+        "adapted": ", ".join(f"{name}={value!r}" for name, value in adapted.items()),
+        "seconds": fit.seconds,
+        "peak_mb": fit.megabytes,
+    }
+    return Trial(embedding, facts, scores)
 
 
-def _in_sandbox(*call: Any) -> Outcome:
-    with sandbox() as box:
-        return box.call(*call)
+def _check_size(embedding: np.ndarray, size: int | None) -> None:
+    if size is not None and embedding.shape[1] != size:
+        raise Failure(
+            "error",
+            f"It gave {embedding.shape[1]} columns for n_components={size}. Set its size yourself, and "
+            "pass n_components=None.",
+        )
 
 
-def _fit(X: Matrix, estimator: Any, seed: int, timeout: float | None) -> Outcome:
-    return _in_sandbox(
-        partial(_embed, X, estimator, seed), partial(_warm_up, X[:_WARM_UP_ROWS], estimator), timeout
-    )
+def _fit(X: Matrix, estimator: BaseEstimator, seed: int, timeout: float | None) -> Outcome:
+    embed = partial(_embed, X, estimator, seed)
+    warm_up = partial(_warm_up, X[:_WARM_UP_ROWS], estimator)
+    return call_in_sandbox(embed, warm_up, timeout)
 
 
-def _warm_up(X: Matrix, estimator: Any) -> None:
+def _warm_up(X: Matrix, estimator: BaseEstimator) -> None:
     """Import and compile on a few rows. Users' own code is left alone, as no timeout guards this."""
     for _, step in steps_of(estimator):
-        name = step.name if isinstance(step, Reducer) else library_of(step)
-        key = name, X.dtype.str, str(getattr(step, "output_metric", "")), str(getattr(step, "metric", ""))
-        if key not in _warm and (
-            isinstance(step, Reducer) or type(step).__module__.startswith(("umap.", "pacmap.", "trimap."))
-        ):
-            _warm.add(key)
-            with suppress(Exception):
-                fit_copy(
-                    Reducer(name, **_SHORT.get(name, {})) if isinstance(step, Reducer) else step, X[:, :20], 0
-                )
+        if isinstance(step, Reducer):
+            name = step.name
+        elif type(step).__module__.startswith(_COMPILING_LIBRARIES):
+            name = library_of(step)
+        else:
+            continue
+        variant = (name, X.dtype.str, str(getattr(step, "output_metric", "")), str(getattr(step, "metric", "")))
+        if variant in _warmed_up:
+            continue
+        _warmed_up.add(variant)
+        with suppress(Exception):
+            if isinstance(step, Reducer):
+                step = Reducer(name, **_WARM_UP_SETTINGS.get(name, {}))
+            fit_copy(step, X[:, :_WARM_UP_COLUMNS], 0)
 
 
-def _embed(X: Matrix, estimator: Any, seed: int) -> tuple[np.ndarray, dict[str, Any]]:
+def _embed(X: Matrix, estimator: BaseEstimator, seed: int) -> tuple[np.ndarray, dict[str, object]]:
+    """Give the embedding, and the settings that were adapted to the data's shape."""
     if isinstance(estimator, Reducer):
         fitted, embedding = fit_copy(estimator, X, seed)
         adapted = fitted.adapted_
@@ -108,42 +136,62 @@ def _embed(X: Matrix, estimator: Any, seed: int) -> tuple[np.ndarray, dict[str, 
 def _score(
     X: Matrix,
     embedding: np.ndarray,
-    geometry: str,
+    output_metric: str,
     metric: Metric,
-    labels: dict[str, Labels],
+    label_columns: dict[str, Labels],
     measures: list[str] | None,
-    clusterers: dict[str, Any],
+    clusterers: dict[str, NameOrEstimator],
     seed: int,
-) -> dict[Any, dict[str, Any]]:
-    def measure(names: list[str], codes: Any = None, clusterer: Any = None) -> dict[str, Any]:
-        """A measure that fails is NaN with a reason, and takes no other with it."""
+) -> dict[str | None, Cells]:
+    def measure(names: list[str], y: np.ndarray | None = None, clusterer: BaseEstimator | None = None) -> Cells:
         options = Options(
-            metric=metric, output_metric=geometry, on_mismatch="penalize", clusterer=clusterer, random_state=seed
+            metric=metric,
+            output_metric=output_metric,
+            on_mismatch="penalize",
+            clusterer=clusterer,
+            random_state=seed,
         )
-        try:
-            comparison = Comparison.of(X, embedding, codes, options)
-            estimates = estimate_all(comparison, names)
-        except ValueError as error:
-            if len(names) == 1:
-                return {names[0]: np.nan, "reason": str(error)}
-            return {key: value for name in names for key, value in measure([name], codes, clusterer).items()}
-        values: dict[str, Any] = {name: estimate.value for name, estimate in estimates.items()}
-        if notes := describe_rough(comparison, estimates):
-            values["reason"] = " ".join(notes)
-        return values
+        return _measure(X, embedding, y, names, options)
 
-    free = measure([name for name in measures or default_measures(None) if not MEASURES[name].needs_labels])
-    scores: dict[Any, dict[str, Any]] = {} if labels else {None: free}
-    for column, own in labels.items():
-        names = [name for name in measures or default_measures(own) if MEASURES[name].needs_labels]
-        after_clustering = [name for name in names if name in (*CLUSTER_MEASURES, "homogeneity")]
-        row = scores[column] = free | measure([name for name in names if name not in after_clustering], own.codes)
-        row["n_unlabelled"] = int(np.isnan(own.codes).sum())
-        for title, clusterer in clusterers.items() if after_clustering else ():
+    label_free = measure([name for name in measures or LABEL_FREE_MEASURES if not MEASURES[name].needs_labels])
+    if not label_columns:
+        return {None: label_free}
+
+    scores: dict[str | None, Cells] = {}
+    for column, labels in label_columns.items():
+        names = [name for name in measures or default_label_measures(labels) if MEASURES[name].needs_labels]
+        of_embedding = [name for name in names if name not in _MEASURES_OF_A_CLUSTERING]
+        of_clustering = [name for name in names if name in _MEASURES_OF_A_CLUSTERING]
+        row = label_free | measure(of_embedding, labels.codes)
+        row["n_unlabelled"] = int(np.isnan(labels.codes).sum())
+        scores[column] = row
+        if not of_clustering:
+            continue
+        n_classes = int(np.nanmax(labels.codes)) + 1
+        for title, clusterer in clusterers.items():
             if isinstance(clusterer, str):
-                clusterer = CLUSTERERS[clusterer](int(np.nanmax(own.codes)) + 1, seed)
-            for name, value in measure(after_clustering, own.codes, clusterer).items():
+                clusterer = CLUSTERERS[clusterer](n_classes, seed)
+            for name, value in measure(of_clustering, labels.codes, clusterer).items():
                 row.setdefault(name, value)  # The first clusterer's are the plain ones.
-                if name in after_clustering:
+                if name in of_clustering:
                     row[f"{name}_{title}"] = value
     return scores
+
+
+def _measure(X: Matrix, embedding: np.ndarray, y: np.ndarray | None, names: list[str], options: Options) -> Cells:
+    """A measure that fails is NaN with a reason, and takes no other with it."""
+    cells: Cells = {}
+    try:
+        comparison = Comparison.of(X, embedding, y, options)
+        estimates = estimate_all(comparison, names)
+    except ValueError as error:
+        if len(names) == 1:
+            return {names[0]: np.nan, "reason": str(error)}
+        for name in names:
+            cells |= _measure(X, embedding, y, [name], options)
+        return cells
+    for name, estimate in estimates.items():
+        cells[name] = estimate.value
+    if notes := describe_rough(comparison, estimates):
+        cells["reason"] = " ".join(notes)
+    return cells
