@@ -170,7 +170,8 @@ def _tabulate(
         else:
             size = trial.embedding.shape[1]
             embeddings[data.name, case.method, size, case.seed] = trial.embedding
-        for column in list(data.labels) or [None]:
+        label_columns: list[str | None] = list(data.labels) or [None]
+        for column in label_columns:
             row = {
                 "dataset": data.name,
                 "labels": column,

@@ -1,7 +1,7 @@
 """The data sets of a comparison, with their columns of labels."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, cast
 
 import narwhals as nw
 import numpy as np
@@ -14,7 +14,7 @@ from skdreval._runtime.memo import fingerprint
 from skdreval._validation.data import Matrix, check_varied
 from skdreval._validation.labels import check_classes, read_labels
 
-LabelColumns = ArrayLike | Mapping[str, ArrayLike]  # One column, a data frame, or columns by name.
+LabelColumns: TypeAlias = ArrayLike | pd.DataFrame | Mapping[str, ArrayLike]
 
 _LONE_NAME = "data"
 
@@ -35,7 +35,7 @@ def check_data_sets(
     X: ArrayLike | Mapping[str, ArrayLike], y: LabelColumns | Mapping[str, LabelColumns] | None, metric: Metric
 ) -> list[DataSet]:
     if not isinstance(X, Mapping):
-        return [_check_data_set(_LONE_NAME, X, y, metric)]
+        return [_check_data_set(_LONE_NAME, X, cast("LabelColumns | None", y), metric)]
     if y is None:
         y = {}
     if not X or not isinstance(y, Mapping) or not set(y) <= set(X):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from importlib.util import find_spec
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from sklearn import cluster
 from sklearn.base import BaseEstimator
@@ -21,9 +21,9 @@ from skdreval.benchmark._data_sets import DataSet, Labels
 from skdreval.metrics._catalog import MEASURES, check_measures
 
 Item = TypeVar("Item")
-NameOrEstimator = str | BaseEstimator
-Methods = Iterable[NameOrEstimator | tuple[str, NameOrEstimator]] | Mapping[str, NameOrEstimator]
-Clusterers = Iterable[NameOrEstimator] | Mapping[str, NameOrEstimator]
+NameOrEstimator: TypeAlias = str | BaseEstimator
+Methods: TypeAlias = Iterable[NameOrEstimator | tuple[str, NameOrEstimator]] | Mapping[str, NameOrEstimator]
+Clusterers: TypeAlias = Iterable[NameOrEstimator] | Mapping[str, NameOrEstimator]
 
 LABEL_FREE_MEASURES = ("saturn", "trustworthiness", "continuity", "spearman")
 INTERNAL_MEASURES = ("silhouette", "davies_bouldin", "variance_ratio")
@@ -48,8 +48,9 @@ def check_methods(methods: Methods | None) -> tuple[dict[str, BaseEstimator], di
         return {name: Reducer(name) for name in installed}, missing
     if isinstance(methods, Mapping):
         methods = methods.items()
+    entries: list[NameOrEstimator | tuple[str, NameOrEstimator]] = _as_list(methods)
     estimators = {}
-    for entry in _as_list(methods):
+    for entry in entries:
         name = None
         method = entry
         if isinstance(entry, tuple):

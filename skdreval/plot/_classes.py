@@ -1,10 +1,11 @@
 """Labels as they are drawn: the measures' classes, and the rows that those leave out."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from skdreval._validation.labels import read_labels
 
@@ -26,16 +27,22 @@ class Classes(NamedTuple):
         return codes, np.array([*self.names, "noise", "missing"], dtype=object)
 
 
-def read_classes(labels: Any, name: str) -> Classes:
+def read_classes(labels: ArrayLike, name: str) -> Classes:
     found = read_labels(labels, name=name)
     left_out = found.codes < 0
+    left_out_labels = as_column(labels)[left_out].astype(str)
     noise = left_out.copy()
-    noise[left_out] = pd.to_numeric(as_column(labels)[left_out].astype(str), errors="coerce") == -1
-    names = [f"{value:.12g}" if isinstance(value, float) else str(value) for value in found.names]
-    return Classes(found.codes, names, noise)
+    noise[left_out] = pd.to_numeric(left_out_labels, errors="coerce") == -1
+    return Classes(found.codes, [_class_name(value) for value in found.names], noise)
 
 
-def as_column(values: Any) -> pd.Series:
+def _class_name(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return str(value)
+
+
+def as_column(values: ArrayLike) -> pd.Series:
     """Give a list, an array, or a column of any library as a Series. What is masked is missing."""
     if isinstance(values, pd.DataFrame):
         values = values.squeeze(axis="columns")

@@ -1,7 +1,10 @@
 """Pictures of a comparison of methods."""
 
+from __future__ import annotations
+
+import itertools
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -9,15 +12,14 @@ import pandas as pd
 from skdreval._validation.parameters import check_choice
 from skdreval.benchmark import ComparisonResult
 from skdreval.metrics._catalog import MEASURES
-from skdreval.plot._base import COLORS, GREY, Display, heat_map, open_frame, plain_log_axis, side_legend, style_of
+from skdreval.plot._base import Display
+from skdreval.plot._heat_map import heat_map
+from skdreval.plot._style import COLORS, GREY, open_frame, plain_log_axis, side_legend, style_of
 
-
-def _measure(result: ComparisonResult, measure: str | None) -> str:
-    measure = measure or next(
-        (name for name in ("nmi", "trustworthiness") if name in result.measures), result.measures[0]
-    )
-    check_choice(measure, "measure", result.measures)
-    return measure
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.text import Annotation
+    from matplotlib.transforms import Bbox
 
 
 class RankingDisplay(Display):
@@ -30,30 +32,45 @@ class RankingDisplay(Display):
     """
 
     def __init__(self, scaled: pd.DataFrame, values: pd.DataFrame) -> None:
-        self.scaled, self.values = scaled, values
+        self.scaled = scaled
+        self.values = values
 
     @classmethod
     def from_result(
-        cls, result: ComparisonResult, by: str | Sequence[str] | None = None, *, ax: Any = None
+        cls, result: ComparisonResult, by: str | Sequence[str] | None = None, *, ax: Axes | None = None
     ) -> Self:
-        """Draw `result.ranking(by)`."""
+        """Draw a comparison's ranking.
+
+        Parameters
+        ----------
+        result : ComparisonResult
+            From `compare_reducers`.
+        by : {"labels", "clusters"}, str or list of str, default=None
+            The measures to rank by, as in `ComparisonResult.ranking`. None is all of them.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        RankingDisplay
+            The display, drawn.
+        """
         ranking = result.ranking(by)
-        names = [name for name in ranking if name in result.measures]
-        return cls(
-            result.ranking(names).loc[ranking.index, names], result.summary().loc[ranking.index, names]
-        ).plot(ax)
+        methods = ranking.index
+        measures = [name for name in ranking if name in result.measures]
+        scaled = result.ranking(measures).loc[methods, measures]
+        values = result.summary().loc[methods, measures]
+        return cls(scaled, values).plot(ax)
 
-    def _size(self) -> tuple[float, float]:
-        return 2.8 + 0.65 * self.scaled.shape[1], 1.9 + 0.25 * len(self.scaled)
+    def _figure_size(self) -> tuple[float, float]:
+        n_methods, n_measures = self.scaled.shape
+        return 2.8 + 0.65 * n_measures, 1.9 + 0.25 * n_methods
 
-    def _draw(self, ax: Any) -> None:
-        texts = self.values.map(
-            lambda v: "failed" if np.isnan(v) else f"{v:.2f}" if abs(v) < 100 else f"{v:.0f}"
-        ).to_numpy()
-        rows, columns = self.scaled.axes
-        self.image_ = heat_map(
-            ax, self.scaled.to_numpy(), rows, columns, texts, "worst (0) to best (1)", vmin=0, vmax=1
-        )
+    def _draw(self, ax: Axes) -> None:
+        shades = self.scaled.to_numpy()
+        texts = self.values.map(_cell_text).to_numpy()
+        methods, measures = self.scaled.axes
+        self.image_ = heat_map(ax, shades, methods, measures, texts, "worst (0) to best (1)", vmin=0, vmax=1)
 
 
 class SizeDisplay(Display):
@@ -67,28 +84,45 @@ class SizeDisplay(Display):
     """
 
     def __init__(self, table: pd.DataFrame, measure: str) -> None:
-        self.table, self.measure = table, measure
+        self.table = table
+        self.measure = measure
 
     @classmethod
-    def from_result(cls, result: ComparisonResult, measure: str | None = None, *, ax: Any = None) -> Self:
-        """Draw the means. The default measure is NMI, or without labels trustworthiness."""
-        measure = _measure(result, measure)
-        table = result.results.pivot_table(measure, "method", "n_components")
-        return cls(
-            table.loc[[name for name in result.ranking([measure]).index if name in table.index]], measure
-        ).plot(ax)
+    def from_result(cls, result: ComparisonResult, measure: str | None = None, *, ax: Axes | None = None) -> Self:
+        """Draw each method's mean at each size.
 
-    def _draw(self, ax: Any) -> None:
-        lines, names = [], self.table.index.tolist()
-        for i, (_, values) in enumerate(self.table.iterrows()):
-            style = (
-                style_of(i) | {"markersize": 4}
-                if i < len(COLORS)
-                else {"color": GREY, "linewidth": 0.8, "zorder": 1}
-            )
-            lines += ax.plot(values.index, values, **style)
-        if (others := len(names) - len(COLORS)) > 1:
-            lines, names = lines[: len(COLORS) + 1], [*names[: len(COLORS)], f"{others} others"]
+        Parameters
+        ----------
+        result : ComparisonResult
+            From `compare_reducers`.
+        measure : str, default=None
+            One of `result.measures`. None is NMI, or without labels trustworthiness.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        SizeDisplay
+            The display, drawn.
+        """
+        measure = _choose_measure(result, measure)
+        means = result.results.pivot_table(values=measure, index="method", columns="n_components")
+        best_first = [method for method in result.ranking([measure]).index if method in means.index]
+        return cls(means.loc[best_first], measure).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        n_named = len(COLORS)
+        lines = []
+        for place, (_, values) in enumerate(self.table.iterrows()):
+            if place < n_named:
+                lines += ax.plot(values.index, values, markersize=4, **style_of(place))
+            else:
+                lines += ax.plot(values.index, values, color=GREY, linewidth=0.8, zorder=1)
+        names = self.table.index.tolist()
+        n_others = len(names) - n_named
+        if n_others > 1:
+            lines = lines[: n_named + 1]
+            names = [*names[:n_named], f"{n_others} others"]
         ax.set_xscale("log")
         plain_log_axis(ax.xaxis, self.table.columns.tolist())
         side_legend(ax, lines, names)
@@ -108,52 +142,90 @@ class CostDisplay(Display):
         self.table = table
 
     @classmethod
-    def from_result(cls, result: ComparisonResult, measure: str | None = None, *, ax: Any = None) -> Self:
-        """The default measure is NMI, or without labels trustworthiness."""
-        return cls(result.summary()[["seconds", _measure(result, measure)]].dropna()).plot(ax)
+    def from_result(cls, result: ComparisonResult, measure: str | None = None, *, ax: Axes | None = None) -> Self:
+        """Draw each method's mean against its median seconds.
 
-    def _size(self) -> tuple[float, float]:
+        Parameters
+        ----------
+        result : ComparisonResult
+            From `compare_reducers`.
+        measure : str, default=None
+            One of `result.measures`. None is NMI, or without labels trustworthiness.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        CostDisplay
+            The display, drawn.
+        """
+        summary = result.summary()
+        measure = _choose_measure(result, measure)
+        return cls(summary[["seconds", measure]].dropna()).plot(ax)
+
+    def _figure_size(self) -> tuple[float, float]:
         return 8, 5.5
 
-    def _draw(self, ax: Any) -> None:
-        table, measure = self.table.sort_values("seconds"), self.table.columns[1]
+    def _draw(self, ax: Axes) -> None:
+        table = self.table.sort_values("seconds")
+        measure = table.columns[1]
         scores = MEASURES[measure].as_score(table[measure])
-        ax.step(*table[scores >= scores.cummax()].to_numpy().T, where="post", color=COLORS[1], zorder=1)
-        ax.scatter(*table.to_numpy().T, color=COLORS[0], s=22)
+        unbeaten = table[scores >= scores.cummax()]
+        ax.step(unbeaten.seconds, unbeaten[measure], where="post", color=COLORS[1], zorder=1)
+        ax.scatter(table.seconds, table[measure], color=COLORS[0], s=22)
         powers = np.log10(table.seconds)
+        ticks = 10 ** np.arange(np.floor(powers.min()), np.ceil(powers.max()) + 1)
         ax.set_xscale("log")
-        plain_log_axis(ax.xaxis, (10 ** np.arange(np.floor(powers.min()), np.ceil(powers.max()) + 1)).tolist())
+        plain_log_axis(ax.xaxis, ticks.tolist())
         ax.margins(0.08)
         open_frame(ax, "seconds for one fit", measure)
         _name_points(ax, table)
 
 
-def _name_points(ax: Any, table: pd.DataFrame) -> None:
-    """Put each name in the nearest place that covers no point and no other name."""
+def _choose_measure(result: ComparisonResult, measure: str | None) -> str:
+    if measure:
+        check_choice(measure, "measure", result.measures)
+        return measure
+    for preferred in ("nmi", "trustworthiness"):
+        if preferred in result.measures:
+            return preferred
+    return result.measures[0]
+
+
+def _cell_text(value: float) -> str:
+    if np.isnan(value):
+        return "failed"
+    if abs(value) < 100:
+        return f"{value:.2f}"
+    return f"{value:.0f}"
+
+
+def _name_points(ax: Axes, table: pd.DataFrame) -> None:
+    """Write each name by its point, with a line to it if it had to move up or down."""
     ax.figure.draw_without_rendering()
-    marks = ax.transData.transform(table.to_numpy())
-    taken: list[Any] = []
+    points_in_pixels = ax.transData.transform(table.to_numpy())
+    taken: list[Bbox] = []
     for name, point in zip(table.index, table.to_numpy(), strict=True):
         text = ax.annotate(
             str(name), point, (5, 0), textcoords="offset points", fontsize=8, va="center", in_layout=False
         )
-        for rise, side in (
-            (step * sign, side) for step in range(0, 70, 9) for sign in (1, -1) for side in (1, -1)
-        ):
-            text.set(position=(side * (5 + abs(rise) / 2), rise), ha="left" if side > 0 else "right")
-            box = text.get_window_extent().padded(1)
-            if (
-                not (box.count_overlaps(taken) or box.count_contains(marks))
-                and ax.bbox.count_contains(box.corners()) == 4
-            ):
-                break
+        taken.append(_move_to_free_place(ax, text, points_in_pixels, taken))
         text.set_bbox({"facecolor": "w", "linewidth": 0, "pad": 0.5, "alpha": 0.8})
-        taken.append(box)
-        if rise:
-            ax.annotate(
-                "",
-                point,
-                text.get_position(),
-                textcoords="offset points",
-                arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.6},
-            )
+        _, rise = text.get_position()
+        if rise != 0:
+            line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.6}
+            ax.annotate("", point, text.get_position(), textcoords="offset points", arrowprops=line)
+
+
+def _move_to_free_place(ax: Axes, text: Annotation, points_in_pixels: np.ndarray, taken: list[Bbox]) -> Bbox:
+    """Find the nearest place in the axes that covers no point and no other name, and give the box there."""
+    for distance, direction, (side, alignment) in itertools.product(
+        range(0, 70, 9), (1, -1), [(1, "left"), (-1, "right")]
+    ):
+        text.set(position=(side * (5 + distance / 2), direction * distance), ha=alignment)
+        box = text.get_window_extent().padded(1)
+        covers_something = box.count_overlaps(taken) or box.count_contains(points_in_pixels)
+        is_inside = ax.bbox.count_contains(box.corners()) == 4
+        if is_inside and not covers_something:
+            break
+    return box

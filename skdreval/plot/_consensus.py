@@ -1,36 +1,25 @@
 """Pictures of a consensus."""
 
-from typing import Any, Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_count
-from skdreval.plot._base import (
-    COLORS,
-    GREY,
-    Display,
-    check_paired,
-    heat_map,
-    last_step,
-    open_frame,
-    plain_log_axis,
-)
+from skdreval.plot._base import Display, flat_axes
 from skdreval.plot._classes import read_classes
+from skdreval.plot._heat_map import heat_map
+from skdreval.plot._inputs import check_paired, fitted_consensus, last_step
+from skdreval.plot._style import COLORS, GREY, Keywords, open_frame, plain_log_axis
 
-
-def _consensus(estimator: Any) -> Any:
-    model = last_step(estimator)
-    if not hasattr(model, "coassociation_matrix"):
-        raise TypeError(f"This needs a ConsensusUMAPClusterer, or a pipeline that ends in one; got {model!r}.")
-    check_is_fitted(model)
-    return model
-
-
-def _cluster_name(label: int) -> str:
-    return "noise" if label == -1 else str(label)
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class CoassociationDisplay(Display):
@@ -46,41 +35,65 @@ class CoassociationDisplay(Display):
     """
 
     def __init__(self, matrix: np.ndarray, labels: np.ndarray, n_samples: int | None = None) -> None:
-        self.matrix, self.labels, self.n_samples = matrix, labels, n_samples or len(labels)
+        self.matrix = matrix
+        self.labels = labels
+        self.n_samples = n_samples or len(labels)
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, most_rows: int = 1500, ax: Any = None) -> Self:
-        """Order the rows by cluster and then by confidence, and thin them evenly to about `most_rows`."""
-        model = _consensus(estimator)
+    def from_estimator(cls, estimator: BaseEstimator, *, most_rows: int = 1500, ax: Axes | None = None) -> Self:
+        """Draw a consensus's co-association, with the rows ordered by cluster and then by confidence.
+
+        Parameters
+        ----------
+        estimator : ConsensusUMAPClusterer
+            A fitted one, or a pipeline that ends in one.
+        most_rows : int, default=1500
+            The rows are thinned evenly to about so many. Each cluster keeps at least one.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        CoassociationDisplay
+            The display, drawn.
+        """
+        model = fitted_consensus(estimator)
         labels = model.labels_
-        order = np.lexsort((-model.confidence_, labels, labels < 0))
-        evenly = (
-            np.linspace(0, len(order) - 1, min(check_count(most_rows, "most_rows"), len(order)))
-            .round()
-            .astype(int)
-        )
-        rows = order[np.union1d(evenly, np.unique(labels[order], return_index=True)[1])]  # Each cluster shows.
+        is_noise = labels < 0
+        order = np.lexsort((-model.confidence_, labels, is_noise))
+        n_shown = min(check_count(most_rows, "most_rows"), len(order))
+        evenly_spaced = np.linspace(0, len(order) - 1, n_shown).round().astype(int)
+        _, cluster_starts = np.unique(labels[order], return_index=True)
+        rows = order[np.union1d(evenly_spaced, cluster_starts)]
         return cls(model.coassociation_matrix(rows), labels[rows], len(labels)).plot(ax)
 
-    def _size(self) -> tuple[float, float]:
+    def _figure_size(self) -> tuple[float, float]:
         return 6.4, 5.4
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: Axes) -> None:
         self.image_ = ax.imshow(self.matrix, cmap="Blues", vmin=0, vmax=1)
         ax.figure.colorbar(self.image_, ax=ax, label="share of runs together", shrink=0.8)
-        labels, starts, sizes = np.unique(self.labels, return_index=True, return_counts=True)
-        named = sizes >= len(self.labels) / 50  # Thinner blocks have no room for a name.
-        for axis in ax.xaxis, ax.yaxis:
-            names = [_cluster_name(label) for label in labels[named]]
-            axis.set_ticks((starts + sizes / 2 - 0.5)[named], names, fontsize=7 if named.sum() > 15 else "small")
-        ax.tick_params("x", labelrotation=90 * (named.sum() > 15 or labels[0] < 0))
-        for start in starts[starts > 0] - 0.5:
-            ax.axhline(start, color=GREY, linewidth=0.4)
-            ax.axvline(start, color=GREY, linewidth=0.4)
-        thinned = (
-            f" ({len(self.labels):,} of {self.n_samples:,} shown)" if len(self.labels) < self.n_samples else ""
-        )
-        ax.set_xlabel(f"rows by cluster{thinned}")
+
+        n_shown = len(self.labels)
+        clusters, starts, sizes = np.unique(self.labels, return_index=True, return_counts=True)
+        has_room = sizes >= n_shown / 50  # For a name.
+        names = [_cluster_name(cluster) for cluster in clusters[has_room]]
+        middles = starts + sizes / 2 - 0.5
+        crowded = len(names) > 15
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_ticks(middles[has_room], names, fontsize=7 if crowded else "small")
+        rotation = 0
+        if crowded or clusters[0] < 0:
+            rotation = 90
+        ax.tick_params("x", labelrotation=rotation)
+
+        for border in starts[starts > 0] - 0.5:
+            ax.axhline(border, color=GREY, linewidth=0.4)
+            ax.axvline(border, color=GREY, linewidth=0.4)
+        title = "rows by cluster"
+        if n_shown < self.n_samples:
+            title += f" ({n_shown:,} of {self.n_samples:,} shown)"
+        ax.set_xlabel(title)
 
 
 class RunsDisplay(Display):
@@ -94,64 +107,105 @@ class RunsDisplay(Display):
     """
 
     def __init__(self, counts: np.ndarray, between_runs: np.ndarray, with_consensus: np.ndarray) -> None:
-        self.counts, self.between_runs, self.with_consensus = counts, between_runs, with_consensus
+        self.counts = counts
+        self.between_runs = between_runs
+        self.with_consensus = with_consensus
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
-        """Draw a fitted consensus's runs."""
-        model = _consensus(estimator)
-        pairs = model.run_agreement()[np.triu_indices(len(model.run_labels_), 1)]
-        return cls(model.run_n_clusters_, pairs, model.run_scores_).plot(ax)
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: np.ndarray | None = None) -> Self:
+        """Draw a consensus's runs, in two parts.
 
-    def _size(self) -> tuple[float, float]:
+        Parameters
+        ----------
+        estimator : ConsensusUMAPClusterer
+            A fitted one, or a pipeline that ends in one.
+        ax : array of matplotlib Axes, default=None
+            Where to draw, one for each part. None makes a new figure.
+
+        Returns
+        -------
+        RunsDisplay
+            The display, drawn.
+        """
+        model = fitted_consensus(estimator)
+        pairs = np.triu_indices(len(model.run_labels_), 1)
+        between_runs = model.run_agreement()[pairs]
+        return cls(model.run_n_clusters_, between_runs, model.run_scores_).plot(ax)
+
+    def _figure_size(self) -> tuple[float, float]:
         return 9, 3.6
 
-    def _new_axes(self, figure: Any) -> Any:
+    def _new_axes(self, figure: Figure) -> np.ndarray:
         return figure.subplots(1, 2)
 
-    def _draw(self, ax: Any) -> None:
-        if np.size(ax) != 2:
+    def _draw(self, ax: Axes | np.ndarray) -> None:
+        axes = flat_axes(ax)
+        if len(axes) != 2:
             raise ValueError("RunsDisplay draws on two axes.")
-        left, right = np.ravel(ax)
-        left.bar(*np.unique(self.counts, return_counts=True), color=COLORS[0])
-        left.set_xlim(self.counts.min() - 1.5, self.counts.max() + 1.5)
-        for axis in left.xaxis, left.yaxis:
-            axis.set_major_locator(require("matplotlib.ticker", "plot").MaxNLocator(integer=True))
-        open_frame(left, "clusters in a run", "runs")
-        series = {"two runs": self.between_runs, "a run and the consensus": self.with_consensus}
-        bins = np.linspace(min(0.9, *self.with_consensus, *self.between_runs), 1, 31)
-        for (name, values), color, kind in zip(series.items(), COLORS, ("stepfilled", "step"), strict=False):
-            if len(values):
-                right.hist(
-                    values,
-                    bins,
-                    weights=np.ones(len(values)) / len(values),
-                    histtype=kind,
-                    color=color,
-                    linewidth=2,
-                    label=name,
-                )
-        right.legend(frameon=False, fontsize="small")
-        open_frame(right, "adjusted Rand index", "share")
+        self._draw_counts(axes[0])
+        self._draw_agreement(axes[1])
+
+    def _draw_counts(self, ax: Axes) -> None:
+        n_clusters, n_runs = np.unique(self.counts, return_counts=True)
+        ax.bar(n_clusters, n_runs, color=COLORS[0])
+        ax.set_xlim(self.counts.min() - 1.5, self.counts.max() + 1.5)
+        ticker = require("matplotlib.ticker", "plot")
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(ticker.MaxNLocator(integer=True))
+        open_frame(ax, "clusters in a run", "runs")
+
+    def _draw_agreement(self, ax: Axes) -> None:
+        lowest = min(0.9, *self.with_consensus, *self.between_runs)
+        bins = np.linspace(lowest, 1, 31).tolist()
+        histograms: list[tuple[np.ndarray, Keywords]] = [
+            (self.between_runs, {"label": "two runs", "color": COLORS[0], "histtype": "stepfilled"}),
+            (self.with_consensus, {"label": "a run and the consensus", "color": COLORS[1], "histtype": "step"}),
+        ]
+        for values, style in histograms:
+            if len(values) > 0:
+                shares = np.full(len(values), 1 / len(values))
+                ax.hist(values, bins, weights=shares, linewidth=2, **style)
+        ax.legend(frameon=False, fontsize="small")
+        open_frame(ax, "adjusted Rand index", "share")
 
 
 class SettlingDisplay(Display):
-    """How the consensus settles as runs are added, from the table that `settling()` gives."""
+    """How the consensus settles as runs are added.
+
+    Parameters
+    ----------
+    table : DataFrame
+        What `ConsensusUMAPClusterer.settling` gives.
+    """
 
     def __init__(self, table: pd.DataFrame) -> None:
         self.table = table
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
-        """Draw a fitted consensus's settling."""
-        return cls(_consensus(estimator).settling()).plot(ax)
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: Axes | None = None) -> Self:
+        """Draw a consensus's settling.
 
-    def _draw(self, ax: Any) -> None:
-        runs = self.table.n_runs
-        ax.plot(runs, self.table.with_other_runs, "o-", color=COLORS[0], label="with as many other runs")
-        ax.plot(runs, self.table.with_final, "s--", color=COLORS[1], label="with the final consensus")
-        ax.set(xscale="log", ylim=(min(0.9, ax.get_ylim()[0]), 1.005))
-        plain_log_axis(ax.xaxis, runs.tolist())
+        Parameters
+        ----------
+        estimator : ConsensusUMAPClusterer
+            A fitted one, or a pipeline that ends in one.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        SettlingDisplay
+            The display, drawn.
+        """
+        return cls(fitted_consensus(estimator).settling()).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        n_runs = self.table.n_runs
+        ax.plot(n_runs, self.table.with_other_runs, "o-", color=COLORS[0], label="with as many other runs")
+        ax.plot(n_runs, self.table.with_final, "s--", color=COLORS[1], label="with the final consensus")
+        bottom, _ = ax.get_ylim()
+        ax.set(xscale="log", ylim=(min(0.9, bottom), 1.005))
+        plain_log_axis(ax.xaxis, n_runs.tolist())
         ax.legend(frameon=False)
         open_frame(ax, "runs in the consensus", "adjusted Rand index")
 
@@ -169,8 +223,23 @@ class ContingencyDisplay(Display):
         self.counts = counts
 
     @classmethod
-    def from_predictions(cls, y: Any, labels: Any, *, ax: Any = None) -> Self:
-        """Count the rows, and order the known labels so that a good match lies on the diagonal."""
+    def from_predictions(cls, y: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Self:
+        """Count the rows, and order the known labels so that a good match lies on the diagonal.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,)
+            The known labels.
+        labels : array-like of shape (n_samples,)
+            The clusters, with -1 for noise.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        ContingencyDisplay
+            The display, drawn.
+        """
         check_paired(labels=labels, y=y)
         known, known_names = read_classes(y, "y").with_left_out()
         found, found_names = read_classes(labels, "labels").with_left_out()
@@ -179,21 +248,45 @@ class ContingencyDisplay(Display):
         counts = pd.crosstab(known, found)
         counts.index = known_names[counts.index]
         counts.columns = found_names[counts.columns]
-        return cls(counts.iloc[np.argsort(counts.to_numpy().argmax(axis=1), kind="stable")]).plot(ax)
+        main_clusters = counts.to_numpy().argmax(axis=1)
+        return cls(counts.iloc[np.argsort(main_clusters, kind="stable")]).plot(ax)
 
     @classmethod
-    def from_estimator(cls, estimator: Any, y: Any, *, ax: Any = None) -> Self:
-        """Set a fitted clusterer's `labels_` against `y`."""
+    def from_estimator(cls, estimator: BaseEstimator, y: ArrayLike, *, ax: Axes | None = None) -> Self:
+        """Set a clusterer's `labels_` against known labels.
+
+        Parameters
+        ----------
+        estimator : estimator
+            Any fitted clusterer, or a pipeline that ends in one.
+        y : array-like of shape (n_samples,)
+            The known labels of the rows that it was fitted on.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        ContingencyDisplay
+            The display, drawn.
+        """
         return cls.from_predictions(y, last_step(estimator).labels_, ax=ax)
 
-    def _size(self) -> tuple[float, float]:
-        return min(3.2 + 0.4 * self.counts.shape[1], 12), min(1.6 + 0.3 * len(self.counts), 10)
+    def _figure_size(self) -> tuple[float, float]:
+        n_labels, n_clusters = self.counts.shape
+        width = min(3.2 + 0.4 * n_clusters, 12)
+        height = min(1.6 + 0.3 * n_labels, 10)
+        return width, height
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: Axes) -> None:
         counts = self.counts.to_numpy()
-        shares, texts = counts / counts.sum(axis=1, keepdims=True), np.where(counts > 0, counts.astype(str), "")
-        rows, columns = self.counts.axes
-        self.image_ = heat_map(
-            ax, shares, rows, columns, texts, "share of the label", cmap="Blues", vmin=0, vmax=1
-        )
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        texts = np.where(counts > 0, counts.astype(str), "")
+        known, found = self.counts.axes
+        self.image_ = heat_map(ax, shares, known, found, texts, "share of the label", cmap="Blues", vmin=0, vmax=1)
         ax.set(xlabel="cluster", ylabel="known label")
+
+
+def _cluster_name(label: int) -> str:
+    if label == -1:
+        return "noise"
+    return str(label)

@@ -1,19 +1,29 @@
 """Several embeddings of the same rows, side by side."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from skdreval._adapters.dissect import embed_afresh
 from skdreval._adapters.refit import unfitted_copy
 from skdreval._adapters.steps import geometry_named
-from skdreval._geometry.geometry import get_geometry
+from skdreval._geometry import FLAT, get_geometry
 from skdreval._validation.data import listing
 from skdreval.benchmark import ComparisonResult
-from skdreval.plot._base import Display, check_paired, legend_options
+from skdreval.plot._base import Display, flat_axes
+from skdreval.plot._inputs import check_paired, fitted_search, score_name
 from skdreval.plot._scatter import Coloring, color_bar, draw_embedding
-from skdreval.plot._search import fitted_search, score_name
+from skdreval.plot._style import legend_options, legend_width
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 class PanelDisplay(Display):
@@ -30,99 +40,163 @@ class PanelDisplay(Display):
     """
 
     def __init__(
-        self, embeddings: Mapping[str, Any], color: Any = None, *, output_metrics: Mapping[str, str] | None = None
+        self,
+        embeddings: Mapping[str, ArrayLike],
+        color: ArrayLike | None = None,
+        *,
+        output_metrics: Mapping[str, str] | None = None,
     ) -> None:
         if not embeddings:
             raise ValueError("There is no embedding to draw.")
-        check_paired(**{f"embeddings[{title!r}]": table for title, table in embeddings.items()}, color=color)
+        tables = {f"embeddings[{title!r}]": table for title, table in embeddings.items()}
+        check_paired(**tables, color=color)
         self.embeddings = {title: np.asarray(embedding) for title, embedding in embeddings.items()}
         self.color = color
         self.output_metrics = dict(output_metrics or {})
         if unknown := [title for title in self.output_metrics if title not in embeddings]:
             raise ValueError(f"output_metrics names {listing(unknown)}, which embeddings does not hold.")
-        for title, name in self.output_metrics.items():
-            get_geometry(name).check_dimensions(self.embeddings[title].shape[1])
-        if len(counts := sorted({len(embedding) for embedding in self.embeddings.values()})) > 1:
-            raise ValueError(f"The embeddings must be of the same rows, but have {listing(counts)} of them.")
-        self._coloring = Coloring(color, len(next(iter(self.embeddings.values()))))
-        self._columns = min(len(embeddings), max(3, int(np.ceil(np.sqrt(len(embeddings))))))
+        for title, output_metric in self.output_metrics.items():
+            get_geometry(output_metric).check_dimensions(self.embeddings[title].shape[1])
+        lengths = sorted({len(embedding) for embedding in self.embeddings.values()})
+        if len(lengths) > 1:
+            raise ValueError(f"The embeddings must be of the same rows, but have {listing(lengths)} of them.")
+        self._coloring = Coloring(color, lengths[0])
+        side_of_square = math.ceil(math.sqrt(len(embeddings)))
+        self._columns = min(len(embeddings), max(3, side_of_square))
 
     @classmethod
     def from_estimator(
         cls,
-        search: Any,
-        X: Any = None,
-        color: Any = None,
+        search: BaseEstimator,
+        X: ArrayLike | None = None,
+        color: ArrayLike | None = None,
         *,
         score: str | None = None,
         most: int = 12,
-        ax: Any = None,
+        ax: np.ndarray | None = None,
     ) -> Self:
-        """Draw the `most` best candidates of a fitted search, best first.
+        """Draw the best candidates of a search, best first.
 
-        A `UMAPSearch` has kept each one's median layout. The candidates of a `GridSearchCV` are fitted
-        again, on `X`.
+        Parameters
+        ----------
+        search : estimator
+            A fitted `UMAPSearch`, `GridSearchCV` or the like, or a pipeline that holds one.
+        X : array-like or sparse matrix of shape (n_samples, n_features), default=None
+            The data on which the candidates are fitted again. A `UMAPSearch` needs none, as it has kept each
+            one's median layout.
+        color : array-like of shape (n_samples,), default=None
+            Labels or numbers, as in `EmbeddingDisplay`.
+        score : str, default=None
+            Which of the search's scores to order by. None is the one that it refits by, or else its first.
+        most : int, default=12
+            The most candidates to draw.
+        ax : array of matplotlib Axes, default=None
+            Where to draw, one for each part. None makes a new figure.
+
+        Returns
+        -------
+        PanelDisplay
+            The display, drawn.
         """
         search = fitted_search(search)
         check_paired(X=X, color=color)
-        results = search.cv_results_
+        means = search.cv_results_[f"mean_test_{score_name(search, score)}"]
+        n_shown = min(most, np.isfinite(means).sum())
         embeddings = {}
-        geometries = {}
-        means = results[f"mean_test_{score_name(search, score)}"]
-        for place, i in enumerate(np.argsort(-means)[: min(most, np.isfinite(means).sum())], 1):
-            params = results["params"][i]
-            lines = [f"{name.rpartition('__')[2]}={value}" for name, value in params.items()]
-            title = "\n".join([f"{place}. score {means[i]:.3f}", *lines])
-            if hasattr(search, "embeddings_"):
-                embeddings[title] = search.embeddings_[i]
-                geometries[title] = geometry_named(params.get("output_metric", "euclidean")).name
-            elif X is None:
-                raise ValueError(
-                    "This search kept no layouts; pass X, so that its candidates can be fitted again."
-                )
-            else:
-                model = unfitted_copy(search.estimator).set_params(**params)
-                embeddings[title], geometries[title] = embed_afresh(model, X)
-        return cls(embeddings, color, output_metrics=geometries).plot(ax)
+        output_metrics = {}
+        for place, candidate in enumerate(np.argsort(-means)[:n_shown], start=1):
+            params = search.cv_results_["params"][candidate]
+            settings = [f"{name.rpartition('__')[2]}={value}" for name, value in params.items()]
+            title = "\n".join([f"{place}. score {means[candidate]:.3f}", *settings])
+            embeddings[title], output_metrics[title] = _embedding_of(search, candidate, X)
+        return cls(embeddings, color, output_metrics=output_metrics).plot(ax)
 
     @classmethod
-    def from_result(cls, result: ComparisonResult, color: Any = None, *, most: int = 30, ax: Any = None) -> Self:
-        """Draw a comparison on one data set: the best method first, each at its smallest size and first seed."""
-        if len(names := result.results.dataset.unique().tolist()) > 1:
-            raise ValueError(f"Choose one of the data sets {listing(names)} with result.select(dataset=...).")
-        keys = sorted(result.embeddings, key=lambda key: key[2:], reverse=True)
-        first = {key[1]: result.embeddings[key] for key in keys}
-        ranked = [method for method in result.ranking().index if method in first][:most]
-        geometries = {method: name for method, name in result.output_metrics.items() if method in ranked}
-        return cls({method: first[method] for method in ranked}, color, output_metrics=geometries).plot(ax)
+    def from_result(
+        cls,
+        result: ComparisonResult,
+        color: ArrayLike | None = None,
+        *,
+        most: int = 30,
+        ax: np.ndarray | None = None,
+    ) -> Self:
+        """Draw a comparison's methods, best first, each at its smallest size and first seed.
 
-    def _size(self) -> tuple[float, float]:
-        title_lines = max(str(title).count("\n") for title in self.embeddings)
-        height = (2.2 + 0.15 * title_lines) * -(-len(self.embeddings) // self._columns)
-        return 2.3 * self._columns + 1.3 * min(-(-len(self._coloring.names) // 21), 3), max(
-            height, 0.2 * min(len(self._coloring.names), 22)
-        )
+        Parameters
+        ----------
+        result : ComparisonResult
+            Of one data set. Choose one of several with `result.select(dataset=...)`.
+        color : array-like of shape (n_samples,), default=None
+            Labels or numbers, as in `EmbeddingDisplay`.
+        most : int, default=30
+            The most methods to draw.
+        ax : array of matplotlib Axes, default=None
+            Where to draw, one for each part. None makes a new figure.
 
-    def _new_axes(self, figure: Any) -> Any:
-        return figure.subplots(-(-len(self.embeddings) // self._columns), self._columns, squeeze=False)
+        Returns
+        -------
+        PanelDisplay
+            The display, drawn.
+        """
+        data_sets = result.results.dataset.unique().tolist()
+        if len(data_sets) > 1:
+            raise ValueError(f"Choose one of the data sets {listing(data_sets)} with result.select(dataset=...).")
+        first: dict[str, np.ndarray] = {}
+        for name in sorted(result.embeddings, key=lambda name: name[2:]):  # By size, then by seed.
+            _, method, _, _ = name
+            first.setdefault(method, result.embeddings[name])
+        methods = [method for method in result.ranking().index if method in first][:most]
+        embeddings = {method: first[method] for method in methods}
+        output_metrics = {method: name for method, name in result.output_metrics.items() if method in methods}
+        return cls(embeddings, color, output_metrics=output_metrics).plot(ax)
 
-    def _draw(self, ax: Any) -> None:
-        axes = np.ravel(ax)
+    def _rows(self) -> int:
+        return math.ceil(len(self.embeddings) / self._columns)
+
+    def _figure_size(self) -> tuple[float, float]:
+        n_classes = len(self._coloring.names)
+        extra_title_lines = max(str(title).count("\n") for title in self.embeddings)
+        width = 2.3 * self._columns + legend_width(n_classes)
+        grid_height = (2.2 + 0.15 * extra_title_lines) * self._rows()
+        legend_height = 0.2 * min(n_classes, 22)
+        return width, max(grid_height, legend_height)
+
+    def _new_axes(self, figure: Figure) -> np.ndarray:
+        return figure.subplots(self._rows(), self._columns, squeeze=False)
+
+    def _draw(self, ax: Axes | np.ndarray) -> None:
+        axes = flat_axes(ax)
         if len(axes) < len(self.embeddings):
             raise ValueError(f"{len(self.embeddings)} embeddings need as many axes, not {len(axes)}.")
-        for one, (title, embedding) in zip(axes, self.embeddings.items(), strict=False):
-            scale = draw_embedding(
-                one, embedding, self._coloring, self.output_metrics.get(title, "euclidean"), area=0.2
-            )
-            one.set_title(str(title), fontsize="small")
+        for cell, (title, embedding) in zip(axes, self.embeddings.items(), strict=False):
+            projection = get_geometry(self.output_metrics.get(title, FLAT.name)).projection()
+            scale = draw_embedding(cell, embedding, self._coloring, projection, area=0.2)
+            cell.set_title(str(title), fontsize="small")
         for unused in axes[len(self.embeddings) :]:
             unused.set_axis_off()
-        if scale:
-            color_bar(axes, scale, "")
-        elif (entries := self._coloring.legend_entries())[0]:
-            outside = self.figure_.get_constrained_layout()
-            self.figure_.legend(
-                *entries,
-                loc="outside right center" if outside else "center right",
-                **legend_options(len(entries[0])),
-            )
+        if scale is None:
+            self._draw_legend()
+        else:
+            color_bar(np.array(axes), scale, "")
+
+    def _draw_legend(self) -> None:
+        handles, labels = self._coloring.legend_entries()
+        if not handles:
+            return
+        options = legend_options(len(handles))
+        if self.figure_.get_constrained_layout():
+            self.figure_.legend(handles, labels, loc="outside right center", **options)
+        else:
+            self.figure_.legend(handles, labels, loc="center right", **options)
+
+
+def _embedding_of(search: BaseEstimator, candidate: int, X: ArrayLike | None) -> tuple[np.ndarray, str]:
+    """Give a candidate's embedding and the name of its geometry."""
+    params = search.cv_results_["params"][candidate]
+    if hasattr(search, "embeddings_"):
+        geometry = geometry_named(params.get("output_metric", FLAT.name))
+        return search.embeddings_[candidate], geometry.name
+    if X is None:
+        raise ValueError("This search kept no layouts; pass X, so that its candidates can be fitted again.")
+    model = unfitted_copy(search.estimator).set_params(**params)
+    return embed_afresh(model, X)

@@ -1,34 +1,33 @@
 """Where an embedding is faithful: over distances, and over neighbourhood sizes."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from skdreval._adapters.dissect import dissect
+from skdreval._distances.space import Metric
 from skdreval._validation.parameters import check_count
 from skdreval.metrics import neighbor_curves
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._options import Options
-from skdreval.plot._base import COLORS, Display, open_frame, plain_log_axis, side_legend, style_of
+from skdreval.plot._base import Display
+from skdreval.plot._style import COLORS, open_frame, plain_log_axis, side_legend, style_of
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
+_MOST_MEDIANS = 20
+_MOST_POINTS_OF_A_CURVE = 400
 
 
-class _QualityDisplay(Display):
-    @classmethod
-    def from_predictions(cls, X: Any, X_embedded: Any, *, ax: Any = None, **options: Any) -> Self:
-        raise NotImplementedError
-
-    @classmethod
-    def from_estimator(
-        cls, estimator: Any, X: Any, *, reference: str = "auto", ax: Any = None, **options: Any
-    ) -> Self:
-        """Draw a fitted estimator's embedding of `X`, found as the scorers find it."""
-        found = dissect(estimator, X, reference, options.get("output_metric"))
-        return cls.from_predictions(found.reference, found.embedding, ax=ax, **found.options | options)
-
-
-class ShepardDisplay(_QualityDisplay):
+class ShepardDisplay(Display):
     """Distances in the embedding against those in the data. A narrow rising band is a faithful picture.
 
     Parameters
@@ -37,33 +36,123 @@ class ShepardDisplay(_QualityDisplay):
     """
 
     def __init__(self, original: np.ndarray, embedded: np.ndarray) -> None:
-        self.original, self.embedded = original, embedded
+        self.original = original
+        self.embedded = embedded
 
     @classmethod
     def from_predictions(
-        cls, X: Any, X_embedded: Any, *, most_rows: int = 1000, ax: Any = None, **options: Any
+        cls,
+        X: ArrayLike,
+        X_embedded: ArrayLike,
+        *,
+        metric: Metric = "euclidean",
+        output_metric: str = "euclidean",
+        most_rows: int = 1000,
+        random_state: int | np.random.RandomState | None = 0,
+        ax: Axes | None = None,
+        **unused_options: Any,
     ) -> Self:
-        """Draw all pairs among `most_rows` random rows. `options` are those of `evaluate`."""
-        comparison = Comparison.of(X, X_embedded, None, Options.of(options))
-        sample = comparison.take(np.sort(comparison.shuffled_rows()[: check_count(most_rows, "most_rows", 3)]))
-        rows, pairs = np.arange(sample.n), np.triu_indices(sample.n, 1)
-        return cls(sample.original.distances(rows)[pairs], sample.embedded.distances(rows)[pairs]).plot(ax)
+        """Draw an embedding that is at hand.
 
-    def _draw(self, ax: Any) -> None:
-        cells = int(np.clip(np.sqrt(len(self.original)) / 4, 15, 70))
-        tiles = ax.hexbin(
-            self.original, self.embedded, gridsize=cells, mincnt=1, bins="log", cmap="viridis", linewidths=0.1
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data, or their square matrix of distances with `metric="precomputed"`.
+        X_embedded : array-like of shape (n_samples, n_components)
+            Their embedding.
+        metric : str or callable, default="euclidean"
+            The distance between rows of `X`: one of scikit-learn's names, or "precomputed".
+        output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
+            The embedding's geometry.
+        most_rows : int, default=1000
+            All pairs among so many random rows are drawn.
+        random_state : int, RandomState or None, default=0
+            Seeds the choice of rows.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        **unused_options
+            The other options of `skdreval.metrics.evaluate` are checked, and change nothing here.
+
+        Returns
+        -------
+        ShepardDisplay
+            The display, drawn.
+        """
+        options = {"metric": metric, "output_metric": output_metric, "random_state": random_state}
+        comparison = Comparison.of(X, X_embedded, None, Options.of(options | unused_options))
+        chosen = comparison.shuffled_rows()[: check_count(most_rows, "most_rows", 3)]
+        sample = comparison.take(np.sort(chosen))
+        rows = np.arange(sample.n)
+        pairs = np.triu_indices(sample.n, 1)
+        original = sample.original.distances(rows)[pairs]
+        embedded = sample.embedded.distances(rows)[pairs]
+        return cls(original, embedded).plot(ax)
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: BaseEstimator,
+        X: ArrayLike,
+        *,
+        reference: str = "auto",
+        metric: Metric | None = None,
+        output_metric: str | None = None,
+        most_rows: int = 1000,
+        random_state: int | np.random.RandomState | None = 0,
+        ax: Axes | None = None,
+        **unused_options: Any,
+    ) -> Self:
+        """Draw a fitted estimator's embedding of `X`, found as the scorers find it.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted reducer, consensus, search or pipeline.
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to embed.
+        reference : str, default="auto"
+            The data that the embedding is set against, as in `EmbeddingScorer`.
+        metric : str or callable, default=None
+            The distance between rows of that data. None is the estimator's.
+        output_metric : {"euclidean", "haversine", "hyperboloid"}, default=None
+            The embedding's geometry. None is the estimator's.
+        most_rows : int, default=1000
+            All pairs among so many random rows are drawn.
+        random_state : int, RandomState or None, default=0
+            Seeds the choice of rows.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        **unused_options
+            The other options of `skdreval.metrics.evaluate` are checked, and change nothing here.
+
+        Returns
+        -------
+        ShepardDisplay
+            The display, drawn.
+        """
+        data, embedding, spaces = _find_embedding(estimator, X, reference, metric, output_metric)
+        return cls.from_predictions(
+            data, embedding, most_rows=most_rows, random_state=random_state, ax=ax, **spaces, **unused_options
         )
-        ticks = 10 ** np.arange(int(np.log10(tiles.get_array().max())) + 1)
-        plain_log_axis(ax.figure.colorbar(tiles, ax=ax, label="pairs").ax.yaxis, ticks.tolist())
-        groups = np.array_split(np.argsort(self.original), min(20, len(self.original)))
-        medians = [[np.median(values[group]) for group in groups] for values in (self.original, self.embedded)]
-        ax.plot(*medians, color=COLORS[5], linewidth=2, label="median")
+
+    def _draw(self, ax: Axes) -> None:
+        n_pairs = len(self.original)
+        gridsize = int(np.clip(np.sqrt(n_pairs) / 4, 15, 70))
+        tiles = ax.hexbin(
+            self.original, self.embedded, gridsize=gridsize, mincnt=1, bins="log", cmap="viridis", linewidths=0.1
+        )
+        bar = ax.figure.colorbar(tiles, ax=ax, label="pairs")
+        counts = np.asarray(tiles.get_array())
+        plain_log_axis(bar.ax.yaxis, _powers_of_ten(counts.max()))
+        bins = np.array_split(np.argsort(self.original), min(_MOST_MEDIANS, n_pairs))
+        original_medians = [np.median(self.original[pairs]) for pairs in bins]
+        embedded_medians = [np.median(self.embedded[pairs]) for pairs in bins]
+        ax.plot(original_medians, embedded_medians, color=COLORS[5], linewidth=2, label="median")
         ax.legend(frameon=False, loc="upper left")
         open_frame(ax, "distance in the data", "distance in the embedding")
 
 
-class NeighborCurveDisplay(_QualityDisplay):
+class NeighborCurveDisplay(Display):
     """R_NX curves: how well neighbourhoods of each size are kept, 0 being chance. The legend has the areas.
 
     Parameters
@@ -76,27 +165,141 @@ class NeighborCurveDisplay(_QualityDisplay):
         self.curves = curves
 
     @classmethod
-    def from_predictions(cls, X: Any, X_embedded: Any, *, ax: Any = None, **options: Any) -> Self:
-        """Draw one embedding, or a dict of them by name. `options` are those of `evaluate`."""
-        embeddings = X_embedded if isinstance(X_embedded, Mapping) else {"embedding": X_embedded}
-        return cls(
-            pd.DataFrame({name: neighbor_curves(X, Y, **options).r_nx for name, Y in embeddings.items()})
-        ).plot(ax)
+    def from_predictions(
+        cls,
+        X: ArrayLike,
+        X_embedded: ArrayLike | Mapping[str, ArrayLike],
+        *,
+        metric: Metric = "euclidean",
+        output_metric: str = "euclidean",
+        sample_size: int | Literal["auto"] | None = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+        ax: Axes | None = None,
+        **unused_options: Any,
+    ) -> Self:
+        """Draw embeddings that are at hand. Curves that are on `ax` already stay in the legend.
 
-    def _draw(self, ax: Any) -> None:
-        k, lines, labels = self.curves.index.to_numpy(), [], []
-        shown = np.unique(np.geomspace(1, len(k), 400).round().astype(int)) - 1
-        for i, (name, curve) in enumerate(self.curves.items()):
-            style = style_of(len(ax.lines)) | {"markevery": (0.03 * i, 0.15), "markersize": 4}
-            lines += ax.plot(k[shown], curve.to_numpy()[shown], **style)
-            labels.append(f"{name} ({np.average(curve, weights=1 / k):.2f})")
-        ax.set(xscale="log", ylim=(min(0, self.curves.min(axis=None)), 1.02))
-        plain_log_axis(ax.xaxis, (10 ** np.arange(int(np.log10(k[-1])) + 1)).tolist())
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data, or their square matrix of distances with `metric="precomputed"`.
+        X_embedded : array-like of shape (n_samples, n_components), or dict
+            Their embedding, or several by name.
+        metric : str or callable, default="euclidean"
+            The distance between rows of `X`: one of scikit-learn's names, or "precomputed".
+        output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
+            The embedding's geometry.
+        sample_size : "auto", int or None, default="auto"
+            The rows over which a curve is averaged, as in `skdreval.metrics.neighbor_curves`.
+        random_state : int, RandomState or None, default=0
+            Seeds the sample.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        **unused_options
+            The other options of `skdreval.metrics.evaluate` are checked, and change nothing here.
+
+        Returns
+        -------
+        NeighborCurveDisplay
+            The display, drawn.
+        """
+        if not isinstance(X_embedded, Mapping):
+            X_embedded = {"embedding": X_embedded}
+        curves = {}
+        for name, embedding in X_embedded.items():
+            table = neighbor_curves(
+                X,
+                embedding,
+                metric=metric,
+                output_metric=output_metric,
+                sample_size=sample_size,
+                random_state=random_state,
+                **unused_options,
+            )
+            curves[name] = table.r_nx
+        return cls(pd.DataFrame(curves)).plot(ax)
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: BaseEstimator,
+        X: ArrayLike,
+        *,
+        reference: str = "auto",
+        metric: Metric | None = None,
+        output_metric: str | None = None,
+        sample_size: int | Literal["auto"] | None = "auto",
+        random_state: int | np.random.RandomState | None = 0,
+        ax: Axes | None = None,
+        **unused_options: Any,
+    ) -> Self:
+        """Draw a fitted estimator's embedding of `X`, found as the scorers find it.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted reducer, consensus, search or pipeline.
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to embed.
+        reference : str, default="auto"
+            The data that the embedding is set against, as in `EmbeddingScorer`.
+        metric : str or callable, default=None
+            The distance between rows of that data. None is the estimator's.
+        output_metric : {"euclidean", "haversine", "hyperboloid"}, default=None
+            The embedding's geometry. None is the estimator's.
+        sample_size : "auto", int or None, default="auto"
+            The rows over which a curve is averaged, as in `skdreval.metrics.neighbor_curves`.
+        random_state : int, RandomState or None, default=0
+            Seeds the sample.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        **unused_options
+            The other options of `skdreval.metrics.evaluate` are checked, and change nothing here.
+
+        Returns
+        -------
+        NeighborCurveDisplay
+            The display, drawn.
+        """
+        data, embedding, spaces = _find_embedding(estimator, X, reference, metric, output_metric)
+        return cls.from_predictions(
+            data, embedding, sample_size=sample_size, random_state=random_state, ax=ax, **spaces, **unused_options
+        )
+
+    def _draw(self, ax: Axes) -> None:
+        handles: list[Artist] = []
+        labels = []
         earlier = ax.get_legend()  # Curves may be added to the same axes, one call at a time.
         if earlier is not None:
-            lines, labels = (
-                [*earlier.legend_handles, *lines],
-                [*(text.get_text() for text in earlier.texts), *labels],
+            handles = [handle for handle in earlier.legend_handles if handle is not None]
+            labels = [text.get_text() for text in earlier.texts]
+        k = self.curves.index.to_numpy()
+        log_spaced = np.geomspace(1, len(k), _MOST_POINTS_OF_A_CURVE).round().astype(int)
+        shown = np.unique(log_spaced) - 1
+        for index, (name, curve) in enumerate(self.curves.items()):
+            style = style_of(len(ax.lines))
+            handles += ax.plot(
+                k[shown], curve.to_numpy()[shown], markevery=(0.03 * index, 0.15), markersize=4, **style
             )
-        side_legend(ax, lines, labels)
+            area = np.average(curve, weights=1 / k)
+            labels.append(f"{name} ({area:.2f})")
+        bottom = min(0, self.curves.min(axis=None))
+        ax.set(xscale="log", ylim=(bottom, 1.02))
+        plain_log_axis(ax.xaxis, _powers_of_ten(k[-1]))
+        side_legend(ax, handles, labels)
         open_frame(ax, "neighbourhood size k", "R_NX")
+
+
+def _find_embedding(
+    estimator: BaseEstimator, X: ArrayLike, reference: str, metric: Metric | None, output_metric: str | None
+) -> tuple[ArrayLike, np.ndarray, dict[str, Any]]:
+    """Give the data, their embedding, and the keywords that name the spaces of the two."""
+    found = dissect(estimator, X, reference, output_metric)
+    spaces = dict(found.options)
+    if metric is not None:
+        spaces["metric"] = metric
+    return found.reference, found.embedding, spaces
+
+
+def _powers_of_ten(largest: float) -> list[int]:
+    return [10**power for power in range(int(np.log10(largest)) + 1)]

@@ -1,117 +1,169 @@
 """Drawing the rows of an embedding as coloured points."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
+from skdreval._geometry import Projection
 from skdreval._validation.optional import require
-from skdreval.plot._base import COLORS, GREY, LINE_GREY, MARKERS, style_of
+from skdreval.plot._base import flat_axes
 from skdreval.plot._classes import as_column, read_classes
-from skdreval.plot._projections import Picture, globe, poincare_disc, world_map
+from skdreval.plot._projections import Picture, project
+from skdreval.plot._style import COLORS, DARK_GREY, GREY, LIGHT_GREY, MARKERS, Keywords, style_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.collections import PathCollection
+    from matplotlib.lines import Line2D
 
 _MOST_NAMED_CLASSES = len(COLORS) * len(MARKERS)
+_MOST_VECTOR_POINTS = 5000
+_OPACITY = 0.85
+_OPACITY_BEHIND = 0.12
 
 
 class Coloring:
     """One value for each row: a number on a scale, or a class. Noise (-1) and missing values are grey."""
 
-    def __init__(self, color: Any, n: int, continuous: bool | None = None) -> None:
-        values = as_column(np.zeros(n, int) if color is None else color)
-        if len(values) != n:
-            raise ValueError(f"color has {len(values)} values for {n} rows.")
+    def __init__(self, color: ArrayLike | None, n_rows: int, continuous: bool | None = None) -> None:
+        values = as_column(np.zeros(n_rows, int) if color is None else color)
+        if len(values) != n_rows:
+            raise ValueError(f"color has {len(values)} values for {n_rows} rows.")
         if continuous is None:
-            continuous = values.dtype.kind == "f" and (
-                bool((values % 1).any()) or values.nunique() > _MOST_NAMED_CLASSES
-            )
+            continuous = _looks_continuous(values)
         self.numbers = None
         self.names: list[str] = []
-        self.codes = np.zeros(n, int)
-        grey = {}
+        self.codes = np.zeros(n_rows, int)  # -1 is grey.
+        grey_rows = {}
         if continuous:
             self.numbers = values.to_numpy(float, na_value=np.nan)
-            grey = {"missing": np.isnan(self.numbers)}
-            self.codes[grey["missing"]] = -1
+            missing = np.isnan(self.numbers)
+            self.codes[missing] = -1
+            grey_rows = {"missing": missing}
         elif color is not None:
             classes = read_classes(color, "color")
             self.codes = classes.codes
             self.names = classes.names
-            grey = {"noise": classes.noise, "missing": classes.missing}
-        self.grey_name = " or ".join(name for name, rows in grey.items() if rows.any())
+            grey_rows = {"noise": classes.noise, "missing": classes.missing}
+        self.grey_name = " or ".join(name for name, rows in grey_rows.items() if rows.any())
 
-    def legend_entries(self) -> tuple[list[Any], list[str]]:
-        """Give handles and labels; none where classes are too many to tell apart."""
-        names = self.names if len(self.names) <= _MOST_NAMED_CLASSES else []
-        styles = [style_of(i) for i in range(len(names))] + [{"color": GREY, "marker": "o"}] * bool(self.grey_name)
-        line = require("matplotlib.lines", "plot").Line2D
-        return [line([], [], linestyle="", **style) for style in styles], names + [self.grey_name] * bool(
-            self.grey_name
-        )
+    def legend_entries(self) -> tuple[list[Line2D], list[str]]:
+        """Give handles and labels; none for classes that are too many to tell apart."""
+        labels = []
+        if len(self.names) <= _MOST_NAMED_CLASSES:
+            labels = list(self.names)
+        styles = [style_of(code) for code in range(len(labels))]
+        if self.grey_name:
+            labels.append(self.grey_name)
+            styles.append({"color": GREY, "marker": "o"})
+        lines = require("matplotlib.lines", "plot")
+        handles = [lines.Line2D([], [], linestyle="", **style) for style in styles]
+        return handles, labels
+
+
+def _looks_continuous(values: pd.Series) -> bool:
+    if values.dtype.kind != "f":
+        return False
+    has_fractions = bool((values % 1).any())
+    return has_fractions or values.nunique() > _MOST_NAMED_CLASSES
 
 
 def draw_embedding(
-    ax: Any, Y: np.ndarray, coloring: Coloring, output_metric: str, projection: str = "map", area: float = 1
-) -> Any:
-    """Draw the finite rows. Give the scatter that carries a colour scale, if there is one."""
-    shown = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(Y).all(axis=1)))  # No class is on top.
-    picture, codes = _picture(Y[shown], output_metric, projection, ax.name == "3d"), coloring.codes[shown]
-    size, scale = float(np.clip(area * 16_000 / len(shown), 0.4, 28)), None
-    alpha = np.where(np.zeros(len(shown), bool) if picture.behind is None else picture.behind, 0.12, 0.85)
+    ax: Axes, Y: np.ndarray, coloring: Coloring, projection: Projection, area: float = 1
+) -> PathCollection | None:
+    """Draw the finite rows, and give the scatter that carries a colour scale, if there is one.
 
-    def scatter(rows: np.ndarray, **options: Any) -> Any:
-        options |= {"depthshade": False, "alpha": 0.85} if ax.name == "3d" else {"alpha": alpha[rows]}
-        return ax.scatter(*picture.points[rows].T, s=size, linewidths=0, rasterized=len(shown) > 5000, **options)
-
-    if (codes < 0).any():
-        scatter(codes < 0, color=GREY)
-    if coloring.numbers is not None and (codes >= 0).any():
-        low, high = np.nanmin(coloring.numbers), np.nanmax(coloring.numbers)
-        scale = scatter(
-            codes >= 0, c=coloring.numbers[shown][codes >= 0], cmap="viridis", vmin=low - (low == high), vmax=high
-        )
-    else:
-        palette = require("matplotlib.colors", "plot").to_rgba_array(COLORS)
-        for i, marker in enumerate(MARKERS):
-            if (rows := (codes >= 0) & (codes // len(COLORS) % len(MARKERS) == i)).any():
-                scatter(rows, c=palette[codes[rows] % len(COLORS)], marker=marker)
-    if area >= 1 and ax.name != "3d" and len(COLORS) < len(coloring.names) <= _MOST_NAMED_CLASSES:
+    `area` is that of the axes, as a share of a whole figure's.
+    """
+    finite_rows = np.flatnonzero(np.isfinite(Y).all(axis=1))
+    shown = np.random.default_rng(0).permutation(finite_rows)  # So that no class is on top.
+    picture = project(Y[shown], projection, _is_3d(ax))
+    codes = coloring.codes[shown]
+    grey = codes < 0
+    colored = ~grey
+    scale = None
+    if grey.any():
+        _scatter(ax, picture, grey, area, {"color": GREY})
+    if coloring.numbers is None:
+        _scatter_classes(ax, picture, codes, area)
+    elif colored.any():
+        numbers = coloring.numbers[shown][colored]
+        low, high = _limits(coloring.numbers)
+        scale = _scatter(ax, picture, colored, area, {"c": numbers, "cmap": "viridis", "vmin": low, "vmax": high})
+    has_room_for_names = area >= 1 and not _is_3d(ax)
+    if has_room_for_names and len(COLORS) < len(coloring.names) <= _MOST_NAMED_CLASSES:
         _name_classes(ax, picture, codes, coloring.names)
-    _frame(ax, picture, flat_line=Y.shape[1] == 1)
+    _draw_frame(ax, picture, one_dimensional=Y.shape[1] == 1)
     return scale
 
 
-def _picture(Y: np.ndarray, output_metric: str, projection: str, solid: bool) -> Picture:
-    if output_metric == "euclidean":
-        spread = np.random.default_rng(0).random((len(Y), 2))  # Lifts one dimension off its line.
-        return Picture(np.hstack([Y, spread])[:, : 2 + solid], [])
-    if solid:
-        raise ValueError("A curved embedding is drawn on ordinary axes, not on 3-D ones.")
-    return (
-        poincare_disc(Y) if output_metric == "hyperboloid" else globe(Y) if projection == "globe" else world_map(Y)
-    )
+def color_bar(ax: Axes | np.ndarray, scale: PathCollection, title: str) -> None:
+    opaque = require("matplotlib.cm", "plot").ScalarMappable(scale.norm, scale.cmap)
+    figure = flat_axes(ax)[0].figure
+    figure.colorbar(opaque, ax=ax, label=title, shrink=0.8)
 
 
-def _name_classes(ax: Any, picture: Picture, codes: np.ndarray, names: list[str]) -> None:
+def _is_3d(ax: Axes) -> bool:
+    return ax.name == "3d"
+
+
+def _limits(numbers: np.ndarray) -> tuple[float, float]:
+    """Give the ends of a colour scale. Numbers that are all equal lie at its top."""
+    low = np.nanmin(numbers)
+    high = np.nanmax(numbers)
+    if low == high:
+        low -= 1
+    return low, high
+
+
+def _scatter(ax: Axes, picture: Picture, rows: np.ndarray, area: float, style: Keywords) -> PathCollection:
+    n_points = len(picture.points)
+    size = float(np.clip(area * 16_000 / n_points, 0.4, 28))
+    options: Keywords = style | {"s": size, "linewidths": 0, "rasterized": n_points > _MOST_VECTOR_POINTS}
+    if _is_3d(ax):
+        options["alpha"] = _OPACITY
+        options["depthshade"] = False
+    else:
+        options["alpha"] = np.where(picture.behind[rows], _OPACITY_BEHIND, _OPACITY)
+    return ax.scatter(*picture.points[rows].T, **options)
+
+
+def _scatter_classes(ax: Axes, picture: Picture, codes: np.ndarray, area: float) -> None:
+    """Draw the classes in the styles of `style_of`. One scatter can have only one marker."""
+    palette = require("matplotlib.colors", "plot").to_rgba_array(COLORS)
+    cycles, colors = np.divmod(codes, len(COLORS))
+    for index, marker in enumerate(MARKERS):
+        rows = (codes >= 0) & (cycles % len(MARKERS) == index)
+        if rows.any():
+            _scatter(ax, picture, rows, area, {"c": palette[colors[rows]], "marker": marker})
+
+
+def _name_classes(ax: Axes, picture: Picture, codes: np.ndarray, names: list[str]) -> None:
     """Write each name on its class, since colours repeat and markers may be too small to see."""
-    halo = [require("matplotlib.patheffects", "plot").withStroke(linewidth=2, foreground="w")]
+    halo = require("matplotlib.patheffects", "plot").withStroke(linewidth=2, foreground="w")
     for code, name in enumerate(names):
-        points = picture.points[(codes == code) & (True if picture.behind is None else ~picture.behind)]
-        if len(points):
-            middle = points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]
-            ax.text(*middle, name, ha="center", va="center", fontsize=7, path_effects=halo)
+        points = picture.points[(codes == code) & ~picture.behind]
+        if len(points) == 0:
+            continue
+        from_median = np.abs(points - np.median(points, axis=0)).sum(axis=1)
+        x, y = points[from_median.argmin()]
+        ax.text(x, y, name, ha="center", va="center", fontsize=7, path_effects=[halo])
 
 
-def _frame(ax: Any, picture: Picture, flat_line: bool) -> None:
-    for i, line in enumerate(picture.lines):
-        ax.plot(*line.T, color=LINE_GREY if i else "#666666", linewidth=0.6, zorder=0)
-    if ax.name == "3d":
+def _draw_frame(ax: Axes, picture: Picture, one_dimensional: bool) -> None:
+    if _is_3d(ax):
         ax.tick_params(labelcolor="none")  # Empty labels would break the layout in matplotlib 3.10.
     elif picture.lines:
+        outline, *guides = picture.lines
+        ax.plot(*outline.T, color=DARK_GREY, linewidth=0.6, zorder=0)
+        for guide in guides:
+            ax.plot(*guide.T, color=LIGHT_GREY, linewidth=0.6, zorder=0)
         ax.set(aspect="equal", frame_on=False, xticks=[], yticks=[])
     else:
-        ax.set(xticks=[], yticks=[], aspect="auto" if flat_line else "equal", adjustable="datalim")
+        aspect = "auto" if one_dimensional else "equal"
+        ax.set(xticks=[], yticks=[], aspect=aspect, adjustable="datalim")
         ax.spines[:].set_color(GREY)
-
-
-def color_bar(axes: Any, scale: Any, title: str) -> None:
-    opaque = require("matplotlib.cm", "plot").ScalarMappable(scale.norm, scale.cmap)
-    np.ravel(axes)[0].figure.colorbar(opaque, ax=axes, label=title, shrink=0.8)
