@@ -202,7 +202,7 @@ def _cell_text(value: float) -> str:
 
 def _name_points(ax: Axes, table: pd.DataFrame) -> None:
     """Write each name by its point, with a line to it if it had to move up or down."""
-    ax.figure.draw_without_rendering()
+    ax.figure.figure.draw_without_rendering()  # The whole figure, also where the axes are in a subfigure.
     points_in_pixels = ax.transData.transform(table.to_numpy())
     taken: list[Bbox] = []
     for name, point in zip(table.index, table.to_numpy(), strict=True):

@@ -202,6 +202,12 @@ def test_comparison_pictures(result):
     assert {Y.shape[1] for Y in plot.PanelDisplay.from_result(result, y[:300]).embeddings.values()} == {2}
 
 
+def test_costs_in_a_subfigure(result):
+    ax = pyplot.figure(figsize=(14, 5)).subfigures(1, 2)[1].subplots()
+    plot.CostDisplay.from_result(result, ax=ax)
+    assert set(result.costs().index) <= {text.get_text() for text in ax.texts}
+
+
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"skdreval\[plot\]"):
