@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from enum import Enum
-from functools import cache, partial
+from functools import partial
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -15,8 +15,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skdreval import metrics
-from skdreval._adapters.dissect import Dissection, dissect_stages, embedding_stages
+from skdreval._adapters.embedding import ScoringInput, embedding_stages, scoring_input_of_stages
 from skdreval._adapters.reference import Reference, find_reference
+from skdreval._adapters.table import Table
 from skdreval._distances.space import Metric
 from skdreval._distances.spaces import CheckedData
 from skdreval._runtime.pickling import FIRST_RELEASE, Release, VersionedPickle
@@ -53,7 +54,9 @@ class _Option:
     def __get__(self, scorer: "EmbeddingScorer | None", owner: type) -> Any:
         if scorer is None:
             return self
-        return scorer.options.get(self.name, _defaults(owner).get(self.name, self.not_given))
+        if self.name in scorer.options:
+            return scorer.options[self.name]
+        return _defaults(owner).get(self.name, self.not_given)
 
     def __set__(self, scorer: "EmbeddingScorer", value: object) -> None:
         scorer.options = scorer.options | {self.name: value}  # A shallow copy of the scorer keeps the old dict.
@@ -178,7 +181,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
             warnings.warn(f"Do not choose between embeddings by this scorer alone. {reasons}", stacklevel=3)
 
     def __call__(
-        self, estimator: BaseEstimator, X: Data, y: ArrayLike | None = None, *, labels: ArrayLike | None = None
+        self, estimator: BaseEstimator, X: Table, y: ArrayLike | None = None, *, labels: ArrayLike | None = None
     ) -> Any:
         """Score a fitted estimator on the rows of `X`.
 
@@ -204,7 +207,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
             return _stop_search(error)
         embedding = stages[-1].output  # An error in this is the candidate's own.
         try:
-            found = dissect_stages(stages, self.reference, self._resolved()[1].get("output_metric"))
+            found = scoring_input_of_stages(stages, self.reference, self._resolved()[1].get("output_metric"))
         except ValueError as error:
             return _stop_search(error)
 
@@ -271,7 +274,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
             return scores[measure]
         return scores
 
-    def find_reference(self, estimator: BaseEstimator, X: Data) -> Reference:
+    def find_reference(self, estimator: BaseEstimator, X: Table) -> Reference:
         """Give the data that this scorer judges a fitted estimator's embedding of `X` against.
 
         Parameters
@@ -330,10 +333,10 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
     def _measure_names(self) -> list[str]:
         return self.measure_names
 
-    def _score(self, found: Dissection, y: ArrayLike | None = None) -> Score:
+    def _score(self, found: ScoringInput, y: ArrayLike | None = None) -> Score:
         return self.score_embedding(found.reference, found.embedding, y, **found.options)
 
-    def _fails_on_any_embedding(self, found: Dissection, y: ArrayLike | None, error: Exception) -> bool:
+    def _fails_on_any_embedding(self, found: ScoringInput, y: ArrayLike | None, error: Exception) -> bool:
         """Whether a harmless embedding meets the same error, which then lies in the rows, labels or options."""
         harmless = np.random.default_rng(0).normal(size=(count_rows(found.embedding), 2))
         try:
@@ -518,12 +521,11 @@ class HDBSCANessScorer(EmbeddingScorer):
     def _migrate(self, release: Release) -> None:
         if release == FIRST_RELEASE:
             for name in self._main_options:  # It stored them twice, whether they were given or not.
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
                 if repr(self.options.get(name)) == repr(_defaults(HDBSCANessScorer)[name]):
                     self.options.pop(name, None)
 
 
-@cache
 def _defaults(scorer_class: type) -> dict[str, object]:
     """Give the default of each parameter that a class spells out."""
     parameters = inspect.signature(scorer_class).parameters.values()

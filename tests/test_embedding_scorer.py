@@ -1,16 +1,18 @@
+import functools
 import pickle
 
 import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE, trustworthiness
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.preprocessing import FunctionTransformer
 from umap import UMAP
 
-from skdreval import EmbeddingScorer, WholeDataSplit, metrics
+from skdreval import EmbeddingScorer, HDBSCANessScorer, SaturnScorer, WholeDataSplit, metrics
 from skdreval._adapters import stages
 
 TABLE = metrics.list_measures()
@@ -86,3 +88,45 @@ def test_folds_smaller_than_k(blobs):
     assert search.fit(X).best_params_ == {"n_components": 6}
     with pytest.raises(ValueError, match=r"n_neighbors=20 .* n_samples=10.*WholeDataSplit"):
         search.set_params(scoring__n_neighbors=20).fit(X)
+
+
+@pytest.mark.parametrize("scorer", [EmbeddingScorer("saturn"), SaturnScorer(), HDBSCANessScorer()], ids=repr)
+def test_keywords_are_shown_but_not_taken_for_given(scorer):
+    assert {"metric", "output_metric", "sample_size", "random_state"} <= set(scorer.get_params())
+    restored = pickle.loads(pickle.dumps(clone(scorer).set_params(reference="raw")))
+    assert restored.options == {}
+    assert restored.leaves_metric_open
+    assert restored.with_metric("cosine").metric == "cosine"
+    assert restored.metric is None
+
+
+def test_a_function_gets_just_the_options_that_were_given(blobs):
+    def measure(X, Y, random_state="own", n_neighbors="own", depth="own"):
+        seen.append((random_state, n_neighbors, depth))
+        return 0
+
+    seen = []
+    for options in {}, {"random_state": 0, "n_neighbors": None, "depth": 2}:
+        clone(EmbeddingScorer(measure, **options)).score_embedding(blobs[0], blobs[0])
+    assert seen == [("own", "own", "own"), (0, None, 2)]
+
+
+def test_a_wrapper_is_offered_only_what_it_takes(blobs):
+    @functools.wraps(metrics.saturn_score)
+    def doubled(X, Y):
+        return 2 * metrics.saturn_score(X, Y)
+
+    X = blobs[0]
+    assert EmbeddingScorer(doubled)(PCA(6).fit(X), X) == doubled(X, PCA(6).fit(X).transform(X))
+
+
+def test_a_scorers_own_options_win_over_what_is_known_of_an_embedding(blobs):
+    X = blobs[0]
+    Y = X[:, :2]
+    for scorer, metric in (SaturnScorer(n_neighbors=3), "cosine"), (SaturnScorer(metric="l1"), "l1"):
+        assert scorer.score_embedding(X, Y, metric="cosine") == metrics.saturn_score(X, Y, metric=metric)
+
+
+def test_a_clusterers_parameters_can_be_set():
+    scorer = EmbeddingScorer("ari", clusterer=KMeans()).set_params(clusterer__n_clusters=3)
+    assert scorer.clusterer.n_clusters == scorer.get_params()["clusterer__n_clusters"] == 3

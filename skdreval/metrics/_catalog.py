@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,11 +22,15 @@ from skdreval.metrics._saturn import MOST_ROWS_WHOLE, saturn
 if TYPE_CHECKING:
     import pandas as pd
 
+Values = TypeVar("Values", float, np.ndarray, "pd.Series")
+
 _HUGE = float(np.finfo(np.float32).max)  # Stands for infinity, and can still be averaged.
 ROW_SIZES = Sizes(20_000, 2000, 200_000)
 _SPEARMAN_SIZES = Sizes(10_000, 100_000, 20_000)
 _FITTED_SIZES = Sizes(10_000, 5000, 20_000)
-_NO_SAMPLE = Sizes(2**63, 2**63, 2**63)
+_SLOW_SIZES = Sizes(5000, 2000, 20_000)
+_ANY_SIZE = 2**63
+_NO_SAMPLE = Sizes(_ANY_SIZE, _ANY_SIZE, _ANY_SIZE)
 
 
 class Measure(NamedTuple):
@@ -41,17 +45,34 @@ class Measure(NamedTuple):
     extra: str = ""
     cannot_rank: str = ""  # Why a better value need not mean a better embedding, if that is so.
 
-    def as_score(self, value: Any) -> Any:
+    def as_score(self, value: Values) -> Values:
         """Turn a value so that greater is better."""
-        return value if self.best == "high" else -abs(value) if self.best == "zero" else -value
+        if self.best == "high":
+            return value
+        if self.best == "zero":
+            return -abs(value)
+        return -value
 
 
-def _whole(function: Callable[[Comparison], float], best: str, worst: float, sizes: Sizes, **rest: Any) -> Measure:
-    return Measure(best, worst, at_once=partial(from_subsamples, function), sizes=sizes, **rest)
+def _of_classes(function: Callable[[Comparison], float], best: str, worst: float, sizes: Sizes) -> Measure:
+    return Measure(best, worst, at_once=partial(from_subsamples, function), sizes=sizes, needs_labels=True)
 
 
 def _clustered(score: str, worst: float) -> Measure:
-    return _whole(by_label.after_clustering(score), "high", worst, _FITTED_SIZES, needs_labels=True)
+    return _of_classes(by_label.after_clustering(score), "high", worst, _FITTED_SIZES)
+
+
+def _from_zadu(name: str) -> Measure:
+    _, best, needs_labels = _zadu.MEASURES[name]
+    return Measure(
+        best,
+        worst=0 if best == "high" else _HUGE,
+        at_once=partial(from_subsamples, _zadu.zadu_measure(name)),
+        sizes=_SLOW_SIZES,
+        needs_labels=needs_labels,
+        extra="zadu",
+        cannot_rank=_zadu.CANNOT_RANK.get(name, ""),
+    )
 
 
 MEASURES = {
@@ -70,30 +91,21 @@ MEASURES = {
     "triplet_accuracy": Measure("high", 0, by_distance.triplet_accuracy),
     "neighborhood_hit": Measure("high", 0, by_label.neighborhood_hit, needs_labels=True),
     "knn_accuracy": Measure("high", 0, by_label.knn_accuracy, needs_labels=True),
-    "svm_accuracy": _whole(by_label.svm_accuracy, "high", 0, Sizes(5000, 2000, 20_000), needs_labels=True),
+    "svm_accuracy": _of_classes(by_label.svm_accuracy, "high", 0, _SLOW_SIZES),
     "silhouette": Measure("high", -1, by_label.silhouette, needs_labels=True),
-    "davies_bouldin": _whole(by_label.davies_bouldin, "low", _HUGE, _NO_SAMPLE, needs_labels=True),
-    "variance_ratio": _whole(by_label.variance_ratio, "high", 0, _NO_SAMPLE, needs_labels=True),
+    "davies_bouldin": _of_classes(by_label.davies_bouldin, "low", _HUGE, _NO_SAMPLE),
+    "variance_ratio": _of_classes(by_label.variance_ratio, "high", 0, _NO_SAMPLE),
     "ari": _clustered("adjusted_rand_score", LOWEST_INDEX),
     "nmi": _clustered("normalized_mutual_info_score", 0),
     "homogeneity": _clustered("homogeneity_score", 0),
     "label_order": Measure("high", -1, at_once=by_label.label_order, sizes=_SPEARMAN_SIZES, needs_labels=True),
-} | {
-    name: _whole(
-        _zadu.zadu_measure(name),
-        best,
-        0 if best == "high" else _HUGE,
-        Sizes(5000, 2000, 20_000),
-        needs_labels=needs_labels,
-        extra="zadu",
-        cannot_rank=_zadu.CANNOT_RANK.get(name, ""),
-    )
-    for name, (_, best, needs_labels) in _zadu.MEASURES.items()
-}
+} | {name: _from_zadu(name) for name in _zadu.MEASURES}
 
 
 def check_measures(measures: str | Iterable[str]) -> list[str]:
-    names = [measures] if isinstance(measures, str) else list(dict.fromkeys(measures))
+    if isinstance(measures, str):
+        measures = [measures]
+    names = list(dict.fromkeys(measures))
     if not names:
         raise ValueError("Name at least one measure; list_measures() shows them.")
     for name in names:
@@ -104,9 +116,15 @@ def check_measures(measures: str | Iterable[str]) -> list[str]:
 
 
 def list_measures() -> "pd.DataFrame":
-    """List the measures: which value is `best`, what each needs, and the rows up to which it is exact by default.
+    """List the measures, and what each needs.
 
-    `cannot_rank` is empty, or says why a measure must not be the only one that chooses between embeddings.
+    Returns
+    -------
+    DataFrame
+        A row for each measure. `best` is "high", "low" or "zero". `exact_up_to` is the number of rows up to
+        which it is exact by default. It may need labels (`needs_labels`) or an `extra`, which may not be
+        `installed`. `cannot_rank` is empty, or says why it must not be the only measure that chooses
+        between embeddings.
 
     Examples
     --------
@@ -116,17 +134,23 @@ def list_measures() -> "pd.DataFrame":
     import pandas as pd
 
     rows = [
-        (
-            name,
-            m.best,
-            m.needs_labels,
-            MOST_ROWS_WHOLE if name == "saturn" else m.sizes.exact_by_default,  # Then comes its sketch.
-            m.extra,
-            not m.extra or bool(find_spec(m.extra)),
-            m.cannot_rank,
-        )
-        for name, m in MEASURES.items()
+        {
+            "measure": name,
+            "best": measure.best,
+            "needs_labels": measure.needs_labels,
+            "exact_up_to": _exact_up_to(name),
+            "extra": measure.extra,
+            "installed": not measure.extra or bool(find_spec(measure.extra)),
+            "cannot_rank": measure.cannot_rank,
+        }
+        for name, measure in MEASURES.items()
     ]
-    columns = ["measure", "best", "needs_labels", "exact_up_to", "extra", "installed", "cannot_rank"]
-    table = pd.DataFrame(rows, columns=columns)
-    return table.assign(exact_up_to=table.exact_up_to.astype(float).replace(2.0**63, np.inf)).set_index("measure")
+    return pd.DataFrame(rows).set_index("measure")
+
+
+def _exact_up_to(name: str) -> float:
+    if name == "saturn":
+        return float(MOST_ROWS_WHOLE)  # Then comes its sketch.
+    if MEASURES[name].sizes == _NO_SAMPLE:
+        return np.inf
+    return float(MEASURES[name].sizes.exact_by_default)

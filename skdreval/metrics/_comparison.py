@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skdreval._distances.space import Space
 from skdreval._distances.spaces import CheckedData, as_rows, check_data, embedding_space
@@ -12,7 +13,7 @@ from skdreval._validation import data as checks
 from skdreval._validation.labels import check_classes, encode_labels
 from skdreval._validation.parameters import check_size
 from skdreval._validation.seeds import draw_seed
-from skdreval.metrics._options import Options
+from skdreval.metrics._options import Data, Options
 
 Value = TypeVar("Value")
 
@@ -20,19 +21,33 @@ FEWEST_ROWS = 3
 _DEFAULT_NEIGHBORS = 15
 
 
-class Comparison:
-    def __init__(self, original: Space, embedded: Space, labels: Any, options: Options, seed: int) -> None:
+class SharedWork:
+    """Holds, for as long as it lives, the work that several measures need."""
+
+    def __init__(self) -> None:
+        self._done: dict[Hashable, Any] = {}
+
+    def once(self, name: Hashable, compute: Callable[[], Value]) -> Value:
+        if name not in self._done:
+            self._done[name] = compute()
+        return self._done[name]
+
+
+class Comparison(SharedWork):
+    def __init__(
+        self, original: Space, embedded: Space, labels: np.ndarray | None, options: Options, seed: int
+    ) -> None:
+        super().__init__()
         self.original = original
         self.embedded = embedded
-        self.labels = labels
+        self._labels = labels
         self.options = options
         self.seed = seed
         self.n = original.n
         self.fraction = 1.0  # Of the user's rows, if this is a sample of them.
-        self._shared: dict[Hashable, Any] = {}
 
     @classmethod
-    def of(cls, X: Any, X_embedded: Any, y: Any, options: Options) -> "Comparison":
+    def of(cls, X: Data, X_embedded: ArrayLike, y: ArrayLike | None, options: Options) -> "Comparison":
         if isinstance(X, CheckedData):
             data = X
         else:
@@ -41,11 +56,26 @@ class Comparison:
         original = data.space(options.metric)
         embedded = embedding_space(checks.check_embedding(X_embedded, X), get_geometry(options.output_metric))
         checks.check_varied(original.is_varied)
-        labels = None if y is None else encode_labels(y, X)
+        labels = None
+        if y is not None:
+            labels = encode_labels(y, X)
         return cls(original, embedded, labels, options, draw_seed(options.random_state))
 
+    @property
+    def has_labels(self) -> bool:
+        return self._labels is not None
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each row's class as a number from 0, or -1 if it has none."""
+        if self._labels is None:
+            raise ValueError("Label measures need labels: pass y.")
+        return self._labels
+
     def take(self, rows: np.ndarray) -> "Comparison":
-        labels = None if self.labels is None else self.labels[rows]
+        labels = None
+        if self.has_labels:
+            labels = self.labels[rows]
         return Comparison(self.original.take(rows), self.embedded.take(rows), labels, self.options, self.seed)
 
     def sample(self, rows: np.ndarray) -> "Comparison":
@@ -58,12 +88,6 @@ class Comparison:
         """Give the number of rows here that `count` of the user's rows come to. Two do not shrink to one."""
         return max(round(count * self.fraction), min(count, 2))
 
-    def share(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Do work that several measures need once."""
-        if key not in self._shared:
-            self._shared[key] = compute()
-        return self._shared[key]
-
     def shuffled_rows(self) -> np.ndarray:
         return np.random.default_rng(self.seed).permutation(self.n)
 
@@ -74,14 +98,14 @@ class Comparison:
 
     def unlabelled(self) -> "Comparison":
         """Drop the labels, which must not steer the samples of the measures that take none."""
-        if self.labels is None:
+        if not self.has_labels:
             return self
         return Comparison(self.original, self.embedded, None, self.options, self.seed)
 
     def labelled(self) -> "Comparison":
         """Leave out the rows without a label."""
-        if self.labels is None:
-            raise ValueError("Label measures need labels: pass y.")
         known = np.flatnonzero(self.labels >= 0)
         check_classes(self.labels)
-        return self if len(known) == self.n else self.take(known)
+        if len(known) == self.n:
+            return self
+        return self.take(known)

@@ -31,9 +31,16 @@ def _moments(comparison: Comparison) -> tuple[RowMeasure, np.ndarray]:
 
     def compute(block: Block) -> np.ndarray:
         # Over all rows, counting each pair once and doubling it gives the same means.
-        half = block.all_rows_come
-        sides = map(block.earlier_distances if half else block.distances, (ORIGINAL, EMBEDDED))
-        return row_sums(*sides, block.rows, not half, scales, shifts) * ((1 + half) / (comparison.n - 1))
+        if block.all_rows_come:
+            distances_in = block.earlier_distances
+            weight = 2 / (comparison.n - 1)
+        else:
+            distances_in = block.distances
+            weight = 1 / (comparison.n - 1)
+        and_later = not block.all_rows_come
+        return weight * row_sums(
+            distances_in(ORIGINAL), distances_in(EMBEDDED), block.rows, and_later, scales, shifts
+        )
 
     return RowMeasure(lambda block: block.once("moments", lambda: compute(block)), unbounded=True), shifts
 
@@ -59,16 +66,24 @@ def scale_normalized_stress(comparison: Comparison) -> RowMeasure:
 
 def triplet_accuracy(comparison: Comparison) -> RowMeasure:
     # Offsets along one shuffle give each row its own triplets, whichever block it is in.
-    n, order, rng = comparison.n, comparison.shuffled_rows(), np.random.default_rng([comparison.seed, 1])
-    place, first = np.argsort(order), rng.integers(n - 1, size=_TRIPLETS_PER_ROW)
-    offsets = 1 + np.stack([first, (first + rng.integers(1, n - 1, size=_TRIPLETS_PER_ROW)) % (n - 1)])
+    n = comparison.n
+    order = comparison.shuffled_rows()
+    places = np.argsort(order)
+    rng = np.random.default_rng([comparison.seed, 1])
+    first = rng.integers(n - 1, size=_TRIPLETS_PER_ROW)
+    second = (first + rng.integers(1, n - 1, size=_TRIPLETS_PER_ROW)) % (n - 1)
+    offsets = 1 + np.stack([first, second])
 
     def values(block: Block) -> np.ndarray:
-        rows, partners = (
-            np.arange(len(block.rows))[:, None],
-            order[(place[block.rows, None] + offsets[:, None]) % n],
-        )
-        truth, shown = (np.sign(np.subtract(*block.keys(side)[rows, partners])) for side in (ORIGINAL, EMBEDDED))
+        rows = np.arange(len(block.rows))[:, None]
+        partners = order[(places[block.rows, None] + offsets[:, None]) % n]
+
+        def which_is_farther(side: int) -> np.ndarray:
+            to_first, to_second = block.keys(side)[rows, partners]
+            return np.sign(to_first - to_second)
+
+        truth = which_is_farther(ORIGINAL)
+        shown = which_is_farther(EMBEDDED)
         decided = np.count_nonzero(truth, axis=1)
         agreement = (truth * shown).sum(axis=1) / np.maximum(decided, 1)
         # Where the data decide nothing, only an embedding that shows just that beats chance.
@@ -98,7 +113,8 @@ def spearman(comparison: Comparison, size: int) -> Estimate:
     def combine(parts: np.ndarray) -> np.ndarray:
         return correlation(parts, "Spearman's correlation").clip(-1, 1)
 
-    original, embedded = comparison.original, comparison.embedded
+    original = comparison.original
+    embedded = comparison.embedded
     if size == comparison.n:
         return Estimate(float(combine(moments(original.remembered(), embedded))), 0.0, size)
     return from_batches(lambda rows: moments(original.take(rows), embedded.take(rows)), combine, comparison, size)

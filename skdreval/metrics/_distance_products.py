@@ -3,22 +3,23 @@
 Pure NumPy: a small Saturn call must not pay for importing numba.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from skdreval._runtime.blocks import even_slices
+from skdreval._runtime.buffers import empty_block
 from skdreval._runtime.threads import map_threads, thread_count
-from skdreval.metrics._subspaces import orthonormal, probes_beyond
 
 # Gives some rows of a distance matrix in an array of its own. By symmetry they are columns too.
 Tiles = Callable[[np.ndarray], np.ndarray]
 
-_LANDMARKS, _PROBES = 80, 16
-_LARGEST_REST, _LARGEST_ERROR = 1e-3, 1e-7
-_LEAST_MEAN_CORRELATION = 10  # In units of chance. Nearer to it, Saturn hangs on its last digits.
-TILE_ROWS, _CACHED_ENTRIES = 256, 2**16
+TILE_ROWS = 256
+_CACHED_ENTRIES = 2**16
+_OWN_STRIPS = 6
+_ROWS_PER_TWO_STRIPS = 1200
 
 
 class Products(NamedTuple):
@@ -49,7 +50,7 @@ class Whole(NamedTuple):
         if n * n <= _CACHED_ENTRIES:
             return cls(*centred(tiles(np.arange(n))))
         whole = cls(np.empty((n, n), tiles(np.arange(1)).dtype), np.empty(n))
-        spans = even_slices(n, -(-n * n // _CACHED_ENTRIES))
+        spans = even_slices(n, math.ceil(n * n / _CACHED_ENTRIES))
 
         def fill(share: slice) -> None:
             for span in spans[share]:
@@ -72,52 +73,29 @@ class Whole(NamedTuple):
     def times(self, other: "Whole") -> Products:
         """Work in strips, in an order that does not depend on the threads. A'A is symmetric, so half will do."""
         n = len(self.squares)
-        left, right = (np.stack([np.ones(n), reciprocal(side.squares)], axis=1) for side in (self, other))
+        is_symmetric = other is self
+        left = self._column_weights()
+        right = other._column_weights()
 
         def strip(span: slice) -> np.ndarray:
-            first = span.start if other is self else 0
-            product = other.columns[first:] @ self.columns[span].T
+            columns = other.columns
+            weights = right
+            if is_symmetric:
+                columns = columns[span.start :]
+                weights = np.concatenate([right[span], 2 * right[span.stop :]])
+            product = empty_block((len(columns), span.stop - span.start), np.result_type(columns, self.columns))
+            np.matmul(columns, self.columns[span].T, out=product)
             product *= product
-            weights = right[first:] * (1 + (other is self) * (np.arange(first, n) >= span.stop))[:, None]
             return np.vecdot(weights.T.astype(product.dtype) @ product, left[span].T)
 
-        n_strips = 1 if n <= TILE_ROWS else 6 if other is self else 2 * -(-n // 1200)
+        if n <= TILE_ROWS:
+            n_strips = 1
+        elif is_symmetric:
+            n_strips = _OWN_STRIPS
+        else:
+            n_strips = 2 * math.ceil(n / _ROWS_PER_TWO_STRIPS)
         return Products(*np.sum(map_threads(strip, even_slices(n, n_strips)), axis=0))
 
-
-def thin_products(a: Whole, a_own: Products, b: Whole) -> tuple[Products, Products] | None:
-    """Give the products of A and B, and of B with itself, through B's leading directions.
-
-    The distances of points in two or three dimensions have few that matter. Probes measure the rest,
-    and None says that it is too large for the result to be as good as float32's.
-    """
-    n, rng = len(b.squares), np.random.default_rng(0)
-    start = orthonormal(b.columns[rng.choice(n, _LANDMARKS, replace=False)].T)
-    basis = orthonormal(b.columns @ start.astype(np.float32))
-    rank = basis.shape[1]
-    directions = np.hstack([basis, probes_beyond(basis, _PROBES, rng) / _PROBES**0.5], dtype=np.float32)
-    factor = b.columns.T @ directions
-    gram = _gram(factor)
-    own = np.square(gram).sum()
-    if not np.trace(gram[rank:, rank:]) < _LARGEST_REST * np.sqrt(own):
-        return None
-    image = a.columns @ factor
-    parts = np.square(image, dtype=np.float64).sum(axis=0)
-    if parts[rank:].std() * _PROBES**0.5 > _LARGEST_ERROR * np.sqrt(own * a_own.covariances):
-        return None
-
-    scaling, scaled_image = _gram(basis, b.squares), _gram(image, a.squares)
-    rest_scaling = (reciprocal(b.squares).sum() - np.trace(scaling)) / (n - rank)
-    correlations = (
-        np.vdot(scaled_image[:rank, :rank], scaling) + np.trace(scaled_image[rank:, rank:]) * rest_scaling
-    )
-    if correlations < _LEAST_MEAN_CORRELATION * n:
-        return None
-    scaled_own = gram[:rank, :rank] @ scaling
-    return Products(parts.sum(), float(correlations)), Products(own, float(np.vdot(scaled_own, scaled_own.T)))
-
-
-def _gram(vectors: np.ndarray, squares: np.ndarray | None = None) -> np.ndarray:
-    """Give the inner products of the columns, with each row divided by the root of its entry in `squares`."""
-    scaled = vectors.astype(np.float64) if squares is None else vectors * np.sqrt(reciprocal(squares))[:, None]
-    return scaled.T @ scaled
+    def _column_weights(self) -> np.ndarray:
+        """Give each column's weight in the sum of covariances, and in that of correlations."""
+        return np.stack([np.ones(len(self.squares)), reciprocal(self.squares)], axis=1)

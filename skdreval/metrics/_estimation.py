@@ -68,8 +68,10 @@ def row_measures(comparison: Comparison, names: list[str]) -> dict[str, RowMeasu
 
 
 def row_values(comparison: Comparison, measures: dict[str, RowMeasure], rows: np.ndarray) -> dict[str, np.ndarray]:
+    order = sorted(measures, key=lambda name: measures[name].goes_last)
+
     def work(block: Block) -> dict[str, np.ndarray]:
-        return {name: measure.values(block) for name, measure in measures.items()}
+        return {name: measures[name].values(block) for name in order}
 
     reads_data = not all(MEASURES[name].needs_labels for name in measures)
     by_block = scan(comparison, rows, work, reads_data=reads_data)

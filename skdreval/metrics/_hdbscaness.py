@@ -44,8 +44,7 @@ def _references(comparison: Comparison) -> dict[int, np.ndarray]:
     sizes = tuple(size for size in wanted if 2 * size <= comparison.n)  # Clusters come in twos or more.
     if not sizes:
         return {}
-    key = ("hdbscan", original.identity, sizes)
-    found = comparison.share(key, lambda: remember(key, lambda: hdbscan_at_sizes(original, sizes)))
+    found = remember(("hdbscan", original.identity, sizes), lambda: hdbscan_at_sizes(original, sizes))
     return {size: labels for size, labels in zip(sizes, found, strict=True) if labels.max() >= 0}
 
 
@@ -64,13 +63,21 @@ def best_match(comparison: Comparison) -> Match:
         )
         return Match({"nan": np.nan, "penalize": -1.0, "ari": 0.0}[options.on_mismatch])
 
-    matches, defined = [], []
+    matches = []
     embedded = hdbscan_at_sizes(comparison.embedded, list(references))
     for (size, reference), labels in zip(references.items(), embedded, strict=True):
-        matches.append(Match(adjusted_rand(reference, labels), False, size, labels.max() + 1, (labels < 0).mean()))
-        if options.on_mismatch == "ari" or labels.max() == reference.max():
-            defined.append(matches[-1])
-    best = max(defined or matches, key=lambda match: match.score)
-    if defined:
-        return best._replace(defined=True)
-    return best._replace(score=best.score - 1) if options.on_mismatch == "penalize" else Match(np.nan)
+        matches.append(
+            Match(
+                score=adjusted_rand(reference, labels),
+                defined=bool(options.on_mismatch == "ari" or labels.max() == reference.max()),
+                min_cluster_size=size,
+                n_clusters=labels.max() + 1,
+                noise_share=(labels < 0).mean(),
+            )
+        )
+    best = max(matches, key=lambda match: (match.defined, match.score))
+    if best.defined:
+        return best
+    if options.on_mismatch == "penalize":
+        return best._replace(score=best.score - 1)
+    return Match(np.nan)

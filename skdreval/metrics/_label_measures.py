@@ -2,16 +2,22 @@
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from skdreval._distances.points import PointSpace
 from skdreval._distances.spaces import data_space, embedding_space
 from skdreval._runtime.threads import map_threads
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._distance_measures import spearman
 from skdreval.metrics._rows import EMBEDDED, Block, RowMeasure
 from skdreval.metrics._sampling import Estimate
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+_SVM_FOLDS = 5
 
 
 def neighborhood_hit(comparison: Comparison) -> RowMeasure:
@@ -44,18 +50,24 @@ def knn_accuracy(comparison: Comparison) -> RowMeasure:
 
 def silhouette(comparison: Comparison) -> RowMeasure:
     """By rows, since scikit-learn's takes no geodesic and its sampling is biased."""
-    labels, sizes, space = comparison.labels, np.bincount(comparison.labels), comparison.embedded
+    labels = comparison.labels
+    space = comparison.embedded
+    sizes = np.bincount(labels)
+    starts = np.cumsum(sizes) - sizes
     # Making the distances in the order of the classes costs less than reordering the block's own.
-    by_class, starts = space.take(np.argsort(labels, kind="stable")), np.cumsum(sizes) - sizes
+    by_class = space.take(np.argsort(labels, kind="stable"))
 
     def values(block: Block) -> np.ndarray:
-        totals = np.add.reduceat(by_class.to_distances(by_class.keys_from(space.data[block.rows])), starts, axis=1)
-        own = np.arange(len(totals)), labels[block.rows]
-        within = totals[own] / np.maximum(sizes[own[1]] - 1, 1)
-        totals[own] = np.inf
+        distances = by_class.to_distances(by_class.keys_from(space.data[block.rows]))
+        totals = np.add.reduceat(distances, starts, axis=1)
+        rows = np.arange(len(totals))
+        classes = labels[block.rows]
+        within = totals[rows, classes] / np.maximum(sizes[classes] - 1, 1)
+        totals[rows, classes] = np.inf
         nearest = (totals / sizes).min(axis=1)
         larger = np.maximum(within, nearest)
-        return (nearest - within) / np.where((sizes[own[1]] > 1) & (larger > 0), larger, np.inf)
+        is_defined = (sizes[classes] > 1) & (larger > 0)
+        return (nearest - within) / np.where(is_defined, larger, np.inf)
 
     return RowMeasure(values)
 
@@ -68,8 +80,11 @@ def _flat_points(comparison: Comparison) -> np.ndarray:
 
 def _class_centres(comparison: Comparison) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give the points, the classes' centres, and each row's distance from its centre."""
-    geometry, labels = comparison.embedded.geometry, comparison.labels
-    points = comparison.embedded.data if geometry.curved else _flat_points(comparison)
+    geometry = comparison.embedded.geometry
+    labels = comparison.labels
+    points = comparison.embedded.data
+    if not geometry.curved:
+        points = _flat_points(comparison)
     groups = np.split(points[np.argsort(labels, kind="stable")], np.cumsum(np.bincount(labels))[:-1])
     centres = np.array([geometry.mean(group, np.full(len(group), 1 / len(group))) for group in groups])
     return points, centres, geometry.distance(points, centres[labels])
@@ -88,11 +103,16 @@ def davies_bouldin(comparison: Comparison) -> float:
 
 
 def variance_ratio(comparison: Comparison) -> float:
-    geometry, n, sizes = comparison.embedded.geometry, comparison.n, np.bincount(comparison.labels)
+    geometry = comparison.embedded.geometry
+    n = comparison.n
+    sizes = np.bincount(comparison.labels)
     points, centres, gaps = _class_centres(comparison)
     middle = geometry.mean(points, np.full(n, 1 / n))
-    between, within = (sizes * geometry.distance(centres, middle) ** 2).sum(), np.square(gaps).sum()
-    return between * (n - len(sizes)) / (within * (len(sizes) - 1)) if within else 1.0
+    between = (sizes * geometry.distance(centres, middle) ** 2).sum()
+    within = np.square(gaps).sum()
+    if within == 0:
+        return 1.0
+    return between * (n - len(sizes)) / (within * (len(sizes) - 1))
 
 
 def svm_accuracy(comparison: Comparison) -> float:
@@ -100,16 +120,23 @@ def svm_accuracy(comparison: Comparison) -> float:
     from sklearn.svm import SVC
 
     # Dealing the shuffled rows out class by class stratifies the folds, also for classes under five rows.
-    labels, shuffled, folds = comparison.labels, comparison.shuffled_rows(), np.empty(comparison.n, np.intp)
-    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(comparison.n) % 5
+    labels = comparison.labels
+    shuffled = comparison.shuffled_rows()
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    folds = np.empty(comparison.n, np.intp)
+    folds[by_class] = np.arange(comparison.n) % _SVM_FOLDS
     splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
     splits = [(train, test) for train, test in splits if len(np.unique(labels[train])) > 1]
     if not splits:
         return np.nan
-    space, model, features = comparison.embedded, SVC(), _flat_points(comparison)
+    space = comparison.embedded
     if space.geometry.curved:
         squares = np.square(space.to_distances(space.key_matrix()))
-        model, features = SVC(kernel="precomputed"), np.exp(-2 * squares / squares.mean())
+        model = SVC(kernel="precomputed")
+        features = np.exp(-2 * squares / squares.mean())
+    else:
+        model = SVC()
+        features = _flat_points(comparison)
     scores = cross_val_score(model, features, labels, cv=splits, error_score="raise")
     return float(np.average(scores, weights=[len(test) for _, test in splits]))
 
@@ -117,7 +144,7 @@ def svm_accuracy(comparison: Comparison) -> float:
 def _clusters(comparison: Comparison) -> np.ndarray:
     from skdreval._density.clusterers import check_clusterer, cluster_points
 
-    space: Any = comparison.embedded
+    space = comparison.embedded
     clusterer = comparison.options.clusterer
     order = np.arange(comparison.n)
     if clusterer is None:
@@ -137,10 +164,10 @@ def _clusters(comparison: Comparison) -> np.ndarray:
     elif comparison.fraction < 1 and hasattr(clusterer, "get_params"):
         clusterer = _for_sample(clusterer, comparison)
     check_clusterer(clusterer, space.geometry, space.n)
-    return cluster_points(clusterer, space, comparison.seed)[np.argsort(order)]
+    return cluster_points(clusterer, cast(PointSpace, space), comparison.seed)[np.argsort(order)]
 
 
-def _for_sample(clusterer: Any, sample: Comparison) -> Any:
+def _for_sample(clusterer: "BaseEstimator", sample: Comparison) -> "BaseEstimator":
     """Shrink the parameters that count rows, as the clusters have shrunk."""
     from sklearn.base import clone
 
@@ -158,9 +185,8 @@ def after_clustering(score: str) -> Callable[[Comparison], float]:
     def measure(comparison: Comparison) -> float:
         from sklearn import metrics
 
-        return getattr(metrics, score)(
-            comparison.labels, comparison.share("clusters", lambda: _clusters(comparison))
-        )
+        clusters = comparison.once("clusters", lambda: _clusters(comparison))
+        return getattr(metrics, score)(comparison.labels, clusters)
 
     return measure
 

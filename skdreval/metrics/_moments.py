@@ -1,39 +1,29 @@
 """Sums over two blocks of distances, in one pass."""
 
-from typing import Any
-
 import numpy as np
 
-from skdreval._simd.jit import inlined, kernel
-from skdreval._simd.lanes import DOUBLES_PER_VECTOR, constant, load, store
-
-_ONE = constant(1)
-
-
-@inlined
-def _add(sums: Any, x: Any, y: Any) -> Any:
-    return sums[0] + x, sums[1] + y, sums[2] + x * y, sums[3] + x * x, sums[4] + y * y
+from skdreval._simd.jit import kernel
 
 
 @kernel
-def row_sums(a: Any, b: Any, own: Any, and_later: bool, scales: Any, shifts: Any) -> np.ndarray:
+def row_sums(
+    a: np.ndarray, b: np.ndarray, own: np.ndarray, and_later: bool, scales: np.ndarray, shifts: np.ndarray
+) -> np.ndarray:
     """Give each row's sums of x, y, xy, xx and yy, where x and y are `a` and `b` scaled and shifted.
 
     They cover the columns before its `own`, `and_later` those after it too.
     """
-    (m, n), lanes = a.shape, np.zeros(DOUBLES_PER_VECTOR)
-    sums, zero = np.empty((m, 5)), load(lanes, 0, _ONE, _ONE)
-    (scale_a, scale_b), (shift_a, shift_b) = scales, shifts
-    for i in range(m):
-        wide, rest = (zero, zero, zero, zero, zero), (0.0, 0.0, 0.0, 0.0, 0.0)
-        for first, last in (0, own[i]), (own[i] + 1 if and_later else n, n):
-            whole = last - (last - first) % DOUBLES_PER_VECTOR
-            for j in range(first, whole, DOUBLES_PER_VECTOR):
-                x, y = load(a, i * n + j, _ONE, _ONE), load(b, i * n + j, _ONE, _ONE)
-                wide = _add(wide, x * scale_a - shift_a, y * scale_b - shift_b)
-            for j in range(whole, last):
-                rest = _add(rest, a[i, j] * scale_a - shift_a, b[i, j] * scale_b - shift_b)
-        for part in range(5):
-            store(lanes, 0, wide[part])
-            sums[i, part] = lanes.sum() + rest[part]
+    sums = np.empty((len(a), 5))
+    for i in range(len(a)):
+        sum_x = sum_y = sum_xy = sum_xx = sum_yy = 0.0
+        for j in range(a.shape[1] if and_later else own[i]):
+            if j != own[i]:
+                x = a[i, j] * scales[0] - shifts[0]
+                y = b[i, j] * scales[1] - shifts[1]
+                sum_x += x
+                sum_y += y
+                sum_xy += x * y
+                sum_xx += x * x
+                sum_yy += y * y
+        sums[i] = (sum_x, sum_y, sum_xy, sum_xx, sum_yy)
     return sums

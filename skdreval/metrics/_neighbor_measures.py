@@ -7,6 +7,8 @@ import numpy as np
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._rows import EMBEDDED, ORIGINAL, Block, RowMeasure
 
+_MOST_NEIGHBORS_SCREENED = 200  # Screening for ties is quadratic in their number.
+
 
 def _avoidable(block: Block, loss: np.ndarray, least: np.ndarray, chance: float) -> np.ndarray:
     """Rescale each row's loss so that `least`, that of the data against themselves, is 0 and `chance` stays."""
@@ -18,22 +20,34 @@ def _avoidable(block: Block, loss: np.ndarray, least: np.ndarray, chance: float)
     for row in np.flatnonzero(~is_decided):
         # All others are equally far from this row. Only an embedding that shows just that beats chance.
         shown = np.delete(block.keys(EMBEDDED)[row], block.rows[row])
-        rescaled[row] = chance * (shown.min() < shown.max())
+        if shown.min() < shown.max():
+            rescaled[row] = chance
+        else:
+            rescaled[row] = 0
     return rescaled
 
 
 def _rank_excess(comparison: Comparison, side: int) -> RowMeasure:
+    from skdreval.metrics._neighbors import may_tie_at
+
     n = comparison.n
     k = comparison.n_neighbors(most=(n - 1) // 2)
     worst = k * (2 * n - 3 * k - 1) / 2
     chance = k * (n - k) * (n - 1 - k) / (2 * (n - 1))
 
-    def values(block: Block) -> np.ndarray:
-        truth = block.neighbors(ORIGINAL, k)
-        loss = block.neighbors(1 - side, k).excess(block.spans(side, k), k)
-        return 1 - _avoidable(block, loss, truth.excess(truth.spans, k), chance) / worst
+    def may_tie_in_data(block: Block) -> bool:
+        is_worth_screening = k <= _MOST_NEIGHBORS_SCREENED and not block.knows_neighbors(ORIGINAL, k)
+        return not is_worth_screening or may_tie_at(block.keys(ORIGINAL), k)
 
-    return RowMeasure(values, lowest=0.0)
+    def values(block: Block) -> np.ndarray:
+        loss = block.neighbors(1 - side, k).excess(block.spans(side, k), k)
+        if may_tie_in_data(block):
+            truth = block.neighbors(ORIGINAL, k)
+            loss = _avoidable(block, loss, truth.excess(truth.spans, k), chance)
+        return 1 - loss / worst
+
+    # Trustworthiness needs the data's neighbours only where they tie. Another measure may find them anyway.
+    return RowMeasure(values, lowest=0.0, goes_last=side == ORIGINAL)
 
 
 def trustworthiness(comparison: Comparison) -> RowMeasure:

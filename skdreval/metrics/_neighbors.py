@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._distances.selection import Smallest
+from skdreval._distances.selection import Smallest, kth_smallest
 from skdreval._simd.jit import inlined, kernel
 
 _MOST_COUNTED_RANKS = 80  # Beyond this, sorting is faster.
 _CACHED_COLUMNS = 4096
+_GROUPS_PER_NEIGHBOR = 4
 
 
 class Spans(NamedTuple):
@@ -75,6 +76,56 @@ class Neighbors(NamedTuple):
         sums = np.zeros(len(self.starts) - 1)
         _add_relative_errors(self.rows, *self.spans, *spans, k, sums)
         return sums
+
+
+@kernel
+def may_tie_at(keys: np.ndarray, k: int) -> bool:
+    """Whether some row's k-th neighbour may be as far as the next. False is sure, and cheaper than finding them.
+
+    The columns are dealt out to groups. The k-th neighbour is no farther than the (k + 1)-th smallest of their
+    minima, as the row's own key is the lowest. So only the few keys up to that bound need to be compared.
+    """
+    n = keys.shape[1]
+    n_groups = min(n, max(_GROUPS_PER_NEIGHBOR * (k + 1), int(2 * np.sqrt(n))))
+    minima = np.empty(n_groups)
+    near = np.empty(n_groups)
+    spare = np.empty(n_groups)
+    for i in range(len(keys)):
+        row = keys[i]
+        _fill_group_minima(row, minima)
+        for group in range(n_groups):
+            near[group] = minima[group]
+        bound = kth_smallest(near, n_groups, k, spare)
+        n_near = 0
+        for group in range(n_groups):
+            if minima[group] <= bound:
+                for j in range(group, n, n_groups):
+                    if row[np.uint64(j)] <= bound:
+                        if n_near == n_groups:
+                            return True
+                        near[n_near] = row[j]
+                        n_near += 1
+        if n_near <= k or _has_equals(near, n_near):
+            return True
+    return False
+
+
+@inlined
+def _fill_group_minima(row: np.ndarray, minima: np.ndarray) -> None:
+    minima[:] = np.inf
+    for start in range(0, len(row), len(minima)):
+        part = row[start : start + len(minima)]
+        for group in range(len(part)):
+            minima[group] = np.fmin(minima[group], part[group])  # Compiles to faster code than min().
+
+
+@inlined
+def _has_equals(values: np.ndarray, count: int) -> bool:
+    n_equal = 0
+    for i in range(count):
+        for j in range(count):
+            n_equal += values[i] == values[j]
+    return n_equal > count
 
 
 def _smallest(keys: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

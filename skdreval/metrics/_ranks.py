@@ -1,7 +1,5 @@
 """The ranks of all distances, by sorting: for the R_NX curve and for Spearman's correlation."""
 
-from typing import Any
-
 import numpy as np
 
 from skdreval._simd.jit import inlined, kernel
@@ -13,13 +11,15 @@ _WITHIN = 2
 
 
 @inlined
-def _tagged(bits: int, top: int, tag: int, tag_bits: int) -> Any:
+def _tagged(bits: int, top: int, tag: int, tag_bits: int) -> np.uint64:
     """Pack a key's bits and a tag in one integer that sorts by both. Sorting beats argsort many times over.
 
     The key keeps 256 octaves below `top`, the bits of the largest key, and as many digits as fit.
     """
-    kept = np.uint64(max(bits, max(top - (1 << 60) + 1, 0)) - max(top - (1 << 60) + 1, 0))
-    return ((kept << np.uint64(4)) >> np.uint64(tag_bits) << np.uint64(tag_bits)) | np.uint64(tag)
+    lowest = max(top - (1 << 60) + 1, 0)
+    above_lowest = np.uint64(max(bits, lowest) - lowest)
+    digits = (above_lowest << np.uint64(4)) >> np.uint64(tag_bits)
+    return (digits << np.uint64(tag_bits)) | np.uint64(tag)
 
 
 @kernel
@@ -134,7 +134,10 @@ def _fill_tied_curve(by_data: np.ndarray, by_embedding: np.ndarray, tag_bits: in
 @kernel
 def _swap_in_ranks(packed: np.ndarray, other_bits: np.ndarray, top: int, tag_bits: int) -> float:
     """Turn sorted (key, position) into (other key, doubled mid-rank). Give the ranks' sum of squares."""
-    n, mask, start, squares = len(packed), np.uint64((1 << tag_bits) - 1), 0, 0.0
+    n = len(packed)
+    mask = np.uint64((1 << tag_bits) - 1)
+    start = 0
+    squares = 0.0
     while start < n:
         end = _end_of_tie(packed, start, tag_bits)
         for i in range(start, end):
@@ -146,9 +149,14 @@ def _swap_in_ranks(packed: np.ndarray, other_bits: np.ndarray, top: int, tag_bit
 
 @kernel
 def _rank_products(packed: np.ndarray, tag_bits: int) -> tuple[float, float]:
-    n, mask, start, products, squares = len(packed), np.uint64((1 << tag_bits) - 1), 0, 0.0, 0.0
+    n = len(packed)
+    mask = np.uint64((1 << tag_bits) - 1)
+    start = 0
+    products = 0.0
+    squares = 0.0
     while start < n:
-        end, others = _end_of_tie(packed, start, tag_bits), 0
+        end = _end_of_tie(packed, start, tag_bits)
+        others = 0
         for i in range(start, end):
             others += int(np.int64(packed[i] & mask)) - n
         products += float(start + end - n) * others

@@ -1,6 +1,7 @@
 """When a measure is estimated from a sample, and how its standard error is found."""
 
 import itertools
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,7 +12,11 @@ from skdreval._runtime.pickling import release_of, with_version
 from skdreval._runtime.threads import map_threads
 from skdreval.metrics._comparison import Comparison
 
-_MOST_BATCH_ROWS, _FEWEST_BATCHES = 1000, 10
+# Makes a measure of the means of its parts. The parts lie along the first axis; further axes are kept.
+Combine = Callable[[np.ndarray], np.ndarray]
+
+_MOST_BATCH_ROWS = 1000
+_FEWEST_BATCHES = 10
 _REPEATS = 5
 _FEWEST_OF_A_CLASS = 5
 _TARGET_ERROR = 0.0018
@@ -20,15 +25,23 @@ ROUGH_ERROR = 5 * _TARGET_ERROR
 
 
 class Estimate(NamedTuple):
-    """A measure's value, and how far to trust it."""
+    """A measure's value, and how far to trust it.
+
+    Attributes
+    ----------
+    value : float
+    standard_error : float
+        From sampling or sketching; 0 for an exact value.
+    sample_size : int
+        The number of rows used.
+    n_unlabelled : int
+        The number of rows that a label measure left out.
+    """
 
     value: float
     standard_error: float
-    """From sampling or sketching; 0 for an exact value."""
     sample_size: int
-    """The number of rows used."""
     n_unlabelled: int = 0
-    """The number of rows that a label measure left out."""
 
     def __getstate__(self) -> dict[str, Any]:
         return with_version({})
@@ -44,10 +57,14 @@ class Sizes(NamedTuple):
 
     def choose(self, name: str, comparison: Comparison) -> int:
         """Give the number of rows to use: all of them for the exact value."""
-        n, wanted = comparison.n, comparison.options.sample_size
+        size = comparison.n
+        wanted = comparison.options.sample_size
         if wanted == "auto":
-            return n if n <= self.exact_by_default else min(self.sample, n - 1)
-        size = n if wanted is None else min(n, wanted)
+            if size <= self.exact_by_default:
+                return size
+            return min(self.sample, size - 1)
+        if wanted is not None:
+            size = min(size, wanted)
         if size > self.limit:
             raise ValueError(
                 f"{name} on {size:,} rows is too large: the limit is {self.limit:,}. "
@@ -63,24 +80,29 @@ def refined(
 
     Each measure stops at its own size, so that its value does not depend on its company.
     """
-    results, step = estimate_at(size), size
-    most = min(_MOST_GROWTH * size, comparison.n - 1) if comparison.options.sample_size == "auto" else size
-    while size < most and (rough := [name for name in results if results[name].standard_error > _TARGET_ERROR]):
+    results = estimate_at(size)
+    if comparison.options.sample_size != "auto":
+        return results
+    step = size
+    most = min(_MOST_GROWTH * size, comparison.n - 1)
+    while size < most:
+        rough = [name for name, result in results.items() if result.standard_error > _TARGET_ERROR]
+        if not rough:
+            break
         size = min(size + step, most)
         results |= {name: result for name, result in estimate_at(size).items() if name in rough}
     return results
 
 
-def jackknife(parts: np.ndarray, combine: Callable[[np.ndarray], Any]) -> tuple[float, float]:
+def jackknife(parts: np.ndarray, combine: Combine) -> tuple[float, float]:
     """Give a function of the means of independent rows of `parts`, and its standard error."""
-    m, means = len(parts), parts.mean(axis=0)
-    left_out = combine((means + (means - parts) / (m - 1)).T)
-    return float(combine(means)), float(np.sqrt((m - 1) * np.var(left_out)))
+    n_others = len(parts) - 1
+    means = parts.mean(axis=0)
+    left_out = combine((means + (means - parts) / n_others).T)
+    return float(combine(means)), float(np.sqrt(n_others * np.var(left_out)))
 
 
-def weighted_jackknife(
-    parts: np.ndarray, weights: np.ndarray, combine: Callable[[np.ndarray], Any]
-) -> tuple[float, float]:
+def weighted_jackknife(parts: np.ndarray, weights: np.ndarray, combine: Combine) -> tuple[float, float]:
     """As `jackknife`, where each row stands for itself and for `weights - 1` rows that were not drawn."""
     means = np.average(parts, axis=0, weights=weights)
     others = (weights - 1)[:, None]
@@ -96,7 +118,7 @@ def weighted_jackknife(
 
 def from_batches(
     parts_of: Callable[[np.ndarray], np.ndarray],
-    combine: Callable[[np.ndarray], Any],
+    combine: Combine,
     comparison: Comparison,
     size: int,
 ) -> Estimate:
@@ -115,12 +137,14 @@ def from_batches(
         return whole, whole + (whole - halves) * (1 - (stop - start) / comparison.n)
 
     def estimate_at(size: int) -> dict[str, Estimate]:
-        bounds = np.linspace(0, size, max(_FEWEST_BATCHES, -(-size // _MOST_BATCH_ROWS)) + 1).round().astype(int)
+        n_batches = max(_FEWEST_BATCHES, math.ceil(size / _MOST_BATCH_ROWS))
+        bounds = np.linspace(0, size, n_batches + 1).round().astype(int)
         batches = map_threads(lambda span: plain_and_corrected(*span), itertools.pairwise(bounds))
         plain, corrected = np.swapaxes(batches, 0, 1)
         # Halves of a few rows are past that law, and the correction could wipe a variance out.
-        usable = (corrected.mean(axis=0) >= plain.mean(axis=0) / 4)[1:].all()
-        return {"": Estimate(*jackknife(corrected if usable else plain, combine), size)}
+        variances_survive = (corrected.mean(axis=0) >= plain.mean(axis=0) / 4)[1:].all()
+        value, error = jackknife(corrected if variances_survive else plain, combine)
+        return {"": Estimate(value, error, size)}
 
     return refined(estimate_at, comparison, size)[""]
 
@@ -138,18 +162,19 @@ def subsamples(comparison: Comparison, size: int) -> list[Comparison]:
         samples = [comparison.sample(_subsample_rows(comparison, size, rng)) for _ in range(_REPEATS)]
         return [sample for sample in samples if sample.original.is_varied]
 
-    return comparison.share(("samples", size), draw)
+    return comparison.once(("samples", size), draw)
 
 
 def _subsample_rows(comparison: Comparison, size: int, rng: np.random.Generator) -> np.ndarray:
     """Draw rows, with a few of each class if that takes little room: a lost class would change the question."""
-    labels = comparison.labels
     rows = rng.permutation(comparison.n)
-    if labels is not None and (labels.max() + 1) * _FEWEST_OF_A_CLASS <= size // 10:
-        by_class = np.argsort(labels[rows], kind="stable")
-        ordered = labels[rows][by_class]
+    if comparison.has_labels and (comparison.labels.max() + 1) * _FEWEST_OF_A_CLASS <= size // 10:
+        labels = comparison.labels[rows]
+        by_class = np.argsort(labels, kind="stable")
+        ordered = labels[by_class]
+        place_in_class = np.arange(comparison.n) - ordered.searchsorted(ordered)
         is_later = np.empty(comparison.n, bool)
-        is_later[by_class] = np.arange(comparison.n) - ordered.searchsorted(ordered) >= _FEWEST_OF_A_CLASS
+        is_later[by_class] = place_in_class >= _FEWEST_OF_A_CLASS
         rows = rows[np.argsort(is_later, kind="stable")]
     return np.sort(rows[:size])
 
@@ -157,6 +182,8 @@ def _subsample_rows(comparison: Comparison, size: int, rng: np.random.Generator)
 def mean_of(values: list[float], size: int) -> Estimate:
     """Average the values of the samples in which a measure is defined."""
     defined = np.array([value for value in values if not np.isnan(value)])
-    if len(defined) < 2:
-        return Estimate(float(defined[0]) if len(defined) else np.nan, np.nan, size)
+    if len(defined) == 0:
+        return Estimate(np.nan, np.nan, size)
+    if len(defined) == 1:
+        return Estimate(float(defined[0]), np.nan, size)
     return Estimate(float(defined.mean()), float(defined.std(ddof=1) / np.sqrt(len(defined))), size)

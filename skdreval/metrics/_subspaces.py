@@ -3,7 +3,8 @@
 import numpy as np
 
 
-def away(basis: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def project_out(basis: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Give the part of each vector that is orthogonal to `basis`."""
     return vectors - basis @ (basis.T @ vectors)
 
 
@@ -20,4 +21,5 @@ def orthonormal(vectors: np.ndarray) -> np.ndarray:
 
 def probes_beyond(basis: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Give random vectors whose mean outer product projects away from `basis`. More start with the fewer."""
-    return away(basis, np.where(rng.random((count, len(basis))).T < 0.5, -1.0, 1.0))
+    signs = np.where(rng.random((count, len(basis))).T < 0.5, -1.0, 1.0)
+    return project_out(basis, signs)

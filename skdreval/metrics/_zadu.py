@@ -10,7 +10,7 @@ from skdreval._distances.space import EUCLIDEAN_METRICS
 from skdreval._validation.optional import require
 from skdreval.metrics._comparison import Comparison
 
-# Our name, which is the key of ZADU's result: its module, the best value, and whether it needs labels.
+# Our name, as in ZADU's result: its module, the best value, and whether it needs labels.
 MEASURES = {
     "ca_trustworthiness": ("class_aware_trustworthiness_continuity", "high", True),
     "ca_continuity": ("class_aware_trustworthiness_continuity", "high", True),
@@ -55,11 +55,15 @@ def zadu_measure(name: str) -> Callable[[Comparison], float]:
         wanted = inspect.signature(function).parameters
         most = (comparison.n - 1) // 2
         # ZADU settles ties between neighbours by row order, which must not follow the classes.
-        shown = comparison.take(comparison.shuffled_rows()) if "k" in wanted else comparison
-        offered = {"orig": shown.original.data, "emb": shown.embedded.data, "label": shown.labels}
+        shown = comparison
+        if "k" in wanted:
+            shown = comparison.take(comparison.shuffled_rows())
+        offered: dict[str, object] = {"orig": shown.original.data, "emb": shown.embedded.data, "label": None}
+        if shown.has_labels:
+            offered["label"] = shown.labels
         offered |= dict.fromkeys(["random_state", "random_seed"], comparison.seed)
         if "k" in wanted and (wanted["k"].default or comparison.options.n_neighbors):
             offered["k"] = comparison.n_neighbors(most)
-        return function(**{key: value for key, value in offered.items() if key in wanted})
+        return function(**{argument: value for argument, value in offered.items() if argument in wanted})
 
-    return lambda comparison: comparison.share(module, lambda: compute(comparison))[name]
+    return lambda comparison: comparison.once(module, lambda: compute(comparison))[name]

@@ -10,6 +10,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from skdreval.metrics import evaluate, neighbor_curves, row_scores
+from skdreval.metrics._neighbors import may_tie_at
 from tests import oracles
 
 N = 600
@@ -119,3 +120,17 @@ def test_copies_are_not_split_along_sorted_classes():
     y = np.repeat(np.arange(6), 20)
     Y = (np.arange(120) % 2)[:, None]
     assert evaluate(Y, Y, "nmi", y)["nmi"] == pytest.approx(0, abs=1e-12)
+
+
+def test_screening_misses_no_tie_at_the_last_neighbour():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        n = int(rng.integers(4, 700))
+        k = int(rng.integers(1, min((n + 1) // 2, 40)))
+        keys = rng.random((3, n))
+        keys[:, rng.integers(n)] = -np.inf
+        if n > 20:
+            assert not may_tie_at(keys, k)
+        order = np.argsort(keys[1])
+        keys[1, order[k + 1]] = keys[1, order[k]]
+        assert may_tie_at(keys, k)
