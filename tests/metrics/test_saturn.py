@@ -34,7 +34,11 @@ def test_equals_saturnscore_on_real_data(name, n):
     assert saturn_score(X, pca(X)) == pytest.approx(SaturnCoefficient(X, pca(X)), abs=1e-6)
 
 
-@given(st.integers(401, 600), st.sampled_from(["normal", "standard_cauchy", "poisson"]), st.integers(0, 2**31))
+@given(
+    st.integers(_saturn._FEWEST_THIN_ROWS, _saturn._FEWEST_THIN_ROWS + 100),
+    st.sampled_from(["normal", "standard_cauchy", "poisson"]),
+    st.integers(0, 2**31),
+)
 @settings(max_examples=15)
 def test_flat_pictures_lose_nothing_by_their_shortcut(n, kind, seed):
     rng = np.random.default_rng(seed)
