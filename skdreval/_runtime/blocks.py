@@ -11,7 +11,8 @@ _FEWEST_ROWS = 16  # With fewer, reading the data costs more than the arithmetic
 _BLOCKS_ALIVE = 8  # Two spaces and their temporaries.
 
 # glibc hands free memory back to the system once it exceeds twice the largest array yet freed (of up to 32 MB).
-# Each block would then be paged in anew, which takes longer than filling it. This array is never touched.
+# `empty_block` spares our own arrays that, but NumPy's and SciPy's temporaries would be paged in anew for each
+# block, which takes longer than filling them. This array is never touched.
 np.empty(31 * 2**20, np.uint8)
 
 
