@@ -75,7 +75,8 @@ class Counted:
     """Notes each time that it leaves the test's process."""
 
     def __init__(self, log):
-        self.log, self.home = log, os.getpid()
+        self.log = log
+        self.home = os.getpid()
 
     def __getstate__(self):
         if os.getpid() == self.home:
@@ -86,7 +87,8 @@ class Counted:
 
 def test_shared_data_are_sent_once_however_many_tasks(client, tmp_path):
     for n_tasks in 1, 20:
-        runner, shared = Jobs(-1, 0), Counted(tmp_path / str(n_tasks))
+        runner = Jobs(-1, 0)
+        shared = Counted(tmp_path / str(n_tasks))
         with joblib.parallel_config(backend="dask"):
             for _ in range(min(n_tasks, 2)):
                 assert runner.run("", getattr, [("home",)] * n_tasks, shared=shared) == [os.getpid()] * n_tasks

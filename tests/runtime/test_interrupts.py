@@ -37,7 +37,8 @@ import signal
 import numpy as np
 from skdreval._density.hdbscan import hdbscan_at_sizes
 from skdreval._distances.spaces import data_space
-from skdreval._density.tree import build_tree, core_keys, prim_walk
+from skdreval._density.kdtree import build_tree, core_keys
+from skdreval._density.prim import prim_walk
 
 space = data_space(np.random.default_rng(0).normal(size=(3000, 3)), "euclidean")
 tree = build_tree(space)

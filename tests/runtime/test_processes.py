@@ -67,7 +67,8 @@ print(*{"sklearn", "pandas"} & set(sys.modules))
 
 
 @pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="This is about glibc's allocator.")
-def test_a_new_process_does_not_page_each_block_in_anew():
+@pytest.mark.parametrize("allocator", [{}, {"MALLOC_TRIM_THRESHOLD_": "65536"}], ids=["default", "as under Dask"])
+def test_a_new_process_does_not_page_each_block_in_anew(allocator):
     script = """
 import resource
 X = np.random.default_rng(0).normal(size=(4000, 5))
@@ -77,7 +78,7 @@ for _ in range(2):
 print((resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before) * resource.getpagesize())
 """
     environment = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
-    assert int(run(script, env=environment)) < 8 * 4000**2 / 4  # A quarter of one space's distances.
+    assert int(run(script, env=environment | allocator)) < 8 * 4000**2 / 4  # A quarter of one space's distances.
 
 
 def test_working_memory_from_the_environment_holds_before_scikit_learn_is_loaded():
