@@ -1,7 +1,7 @@
 """Whether a reducer reads features or a matrix of pairs, and of which kind."""
 
 from collections.abc import Callable
-from enum import Enum, auto
+from typing import Literal
 
 from scipy import sparse
 from sklearn.base import BaseEstimator
@@ -14,11 +14,8 @@ from skdreval._validation.data import Matrix, as_numbers
 ROUNDING = 1e-3  # The share of a matrix's largest entry that rounding may explain.
 
 
-class Form(Enum):
-    FEATURES = auto()
-    DISTANCES = auto()
-    GRAPH = auto()  # The distances to each row's neighbours, as a sparse matrix.
-    SIMILARITIES = auto()
+# Plain strings, since a fitted reducer's pickle holds one. A graph is a sparse matrix of distances to neighbours.
+Form = Literal["features", "distances", "graph", "similarities"]
 
 
 def takes_pairs(reducer: BaseEstimator) -> bool:
@@ -40,13 +37,13 @@ def affinity_function(reducer: BaseEstimator) -> Callable[[Matrix], Matrix] | No
 def form_of(reducer: BaseEstimator, X: Table, *, takes_graph: bool) -> Form:
     """Tell how one of `make_reducer`'s reads the training data. `takes_graph` says if its method can read one."""
     if not takes_pairs(reducer):
-        return Form.FEATURES
+        return "features"
     if reads_similarities(reducer):
-        return Form.SIMILARITIES
+        return "similarities"
     if getattr(reducer, "knn_dist", None) == "precomputed":  # PHATE tells by the diagonal.
         matrix = as_numbers(as_rows(X, "precomputed"))
         if matrix.diagonal().min() > ROUNDING * matrix.max():
-            return Form.SIMILARITIES
+            return "similarities"
     if sparse.issparse(X) and takes_graph:
-        return Form.GRAPH
-    return Form.DISTANCES
+        return "graph"
+    return "distances"

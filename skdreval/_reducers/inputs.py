@@ -15,18 +15,18 @@ from skdreval._validation.data import Matrix
 
 
 def check_training_data(reducer: BaseEstimator, X: Table, form: Form, min_rows: int) -> Matrix:
-    if form is Form.GRAPH:
+    if form == "graph":
         data = _check_graph(X)
-    elif form is Form.SIMILARITIES:
+    elif form == "similarities":
         data = checks.check_matrix(X, min_rows=min_rows)
     else:
         data = check_data(X, _known_metric(reducer), min_rows=min_rows)
-    if form is Form.FEATURES and given_metric(reducer) == "nan_euclidean":
+    if form == "features" and given_metric(reducer) == "nan_euclidean":
         checks.check_matrix(X)  # The libraries list that metric, but refuse NaN themselves.
-    if form is not Form.FEATURES and data.shape[0] != data.shape[1]:
+    if form != "features" and data.shape[0] != data.shape[1]:
         raise ValueError(f"A precomputed matrix must be square, but X is {data.shape[0]} x {data.shape[1]}.")
     # An affinity matrix may be a directed graph, which the methods make symmetric. Of a kernel they read one half.
-    is_kernel = form is Form.SIMILARITIES and takes_kernel(reducer)
+    is_kernel = form == "similarities" and takes_kernel(reducer)
     if is_kernel and abs(data - data.T).max() > ROUNDING * abs(data).max():
         raise ValueError("kernel='precomputed' needs a symmetric matrix, with both triangles filled.")
     checks.check_varied(data_space(data, "euclidean").is_varied)
@@ -34,9 +34,9 @@ def check_training_data(reducer: BaseEstimator, X: Table, form: Form, min_rows: 
 
 
 def check_new_rows(reducer: BaseEstimator, X: Table, form: Form) -> Matrix:
-    if form is Form.SIMILARITIES:
+    if form == "similarities":
         return checks.check_new_rows(reducer, X)
-    if form is Form.GRAPH and sparse.issparse(X):
+    if form == "graph" and sparse.issparse(X):
         return checks.check_new_rows(reducer, X, _check_graph)
     return check_new_data(reducer, X, _known_metric(reducer))
 

@@ -19,9 +19,9 @@ _UNRELATED = 1e300  # The key of a pair that a graph or an affinity matrix does 
 
 def place(reducer: BaseEstimator, training: Matrix, rows: Matrix, form: Form) -> Placement:
     """Find new rows' neighbours among the training rows, as near as the method itself would take them to be."""
-    if form is Form.GRAPH:
+    if form == "graph":
         return Placement.find(_GraphSpace(training, "precomputed"), rows)
-    if form is Form.SIMILARITIES:
+    if form == "similarities":
         return Placement.find(_AffinitySpace(training, "precomputed"), rows)
     affinity = affinity_function(reducer)
     if affinity is not None:

@@ -194,11 +194,11 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         method = self._method()
         n_components = check_count(self.n_components, "n_components")
         form = form_of(self, X, takes_graph=method.takes_graph)
-        if form is Form.DISTANCES:
+        if form == "distances":
             X = as_rows(X, "precomputed")
         rows = self._in_format(check_training_data(self, X, form, method.fewest_rows), form)
         conditioning: Conditioning = {}
-        if form is not Form.GRAPH:
+        if form != "graph":
             conditioning = fit_conditioning(method, rows, may_shift=not sets_metric(self))
             rows = condition(rows, conditioning)
             if method.single_precision:
@@ -306,7 +306,7 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         """Give the data as the library takes them: contiguous, or sparse with 32-bit indices."""
         if not sparse.issparse(data):
             return np.ascontiguousarray(data)
-        if self._method().sparse or form is Form.GRAPH:
+        if self._method().sparse or form == "graph":
             indices = data.indices.astype(np.int32)
             indptr = data.indptr.astype(np.int32)
             return sparse.csr_array((data.data, indices, indptr), data.shape)
