@@ -11,14 +11,15 @@ from joblib import Memory
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from skdreval._adapters.geometry import geometry_of
 from skdreval._adapters.refit import unfitted_copy
-from skdreval._adapters.steps import geometry_of, with_size
+from skdreval._adapters.size import stated_size, with_size
 from skdreval._distances.space import Metric
 from skdreval._reducers.reducer import Reducer
 from skdreval._runtime.jobs import Jobs
 from skdreval._runtime.store import Store
 from skdreval._validation.parameters import check_count, check_number
-from skdreval._validation.seeds import run_seed
+from skdreval._validation.seeds import RandomState, run_seed
 from skdreval.benchmark import _inputs
 from skdreval.benchmark._data_sets import DataSet, LabelColumns, check_data_sets
 from skdreval.benchmark._result import ComparisonResult, EmbeddingName
@@ -48,7 +49,7 @@ def compare_reducers(
     timeout: float | None = 1800,
     n_jobs: int | None = None,
     memory: str | PathLike[str] | Memory | None = None,
-    random_state: int | np.random.RandomState | None = 0,
+    random_state: RandomState = 0,
     verbose: int = 1,
 ) -> ComparisonResult:
     """Embed the data with many methods, and score every embedding.
@@ -166,7 +167,7 @@ def _tabulate(
     for case, trial in trials.items():
         data = data_sets[case.position]
         if trial.embedding is None:
-            size = case.size or getattr(estimators[case.method], "n_components", None)
+            size = case.size or stated_size(estimators[case.method])
         else:
             size = trial.embedding.shape[1]
             embeddings[data.name, case.method, size, case.seed] = trial.embedding

@@ -8,8 +8,8 @@ from typing import TypeAlias, TypeVar
 from sklearn import cluster
 from sklearn.base import BaseEstimator
 
+from skdreval._adapters.metric import input_metric, reads_similarities
 from skdreval._adapters.refit import unfitted_copy
-from skdreval._adapters.steps import input_metric, reads_similarities
 from skdreval._distances.space import Metric
 from skdreval._distances.spaces import METRICS, check_metric
 from skdreval._reducers.methods import METHODS, list_methods, method_name

@@ -8,8 +8,10 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator
 
-from skdreval._adapters.refit import fit_copy, fit_fresh, library_of
-from skdreval._adapters.steps import geometry_of, steps_of
+from skdreval._adapters.geometry import geometry_of
+from skdreval._adapters.libraries import library_of
+from skdreval._adapters.refit import fit_copy, fit_fresh
+from skdreval._adapters.wrappers import steps_of
 from skdreval._distances.space import Metric
 from skdreval._reducers.reducer import Reducer
 from skdreval._runtime.sandbox import Failure, Outcome, call_in_sandbox
@@ -25,7 +27,7 @@ from skdreval.benchmark._inputs import (
 )
 from skdreval.metrics._catalog import MEASURES
 from skdreval.metrics._comparison import Comparison
-from skdreval.metrics._evaluate import describe_rough, estimate_all
+from skdreval.metrics._estimation import describe_rough, estimate_all
 from skdreval.metrics._options import Options
 
 Cells = dict[str, float | str]  # Part of a row of the results, by column.

@@ -9,12 +9,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
+from skdreval._adapters.wrappers import last_step
 from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_count
 from skdreval.plot._base import Display, flat_axes
 from skdreval.plot._classes import read_classes
 from skdreval.plot._heat_map import heat_map
-from skdreval.plot._inputs import check_paired, fitted_consensus, last_step
+from skdreval.plot._inputs import check_paired, fitted_consensus
 from skdreval.plot._style import COLORS, GREY, Keywords, open_frame, plain_log_axis
 
 if TYPE_CHECKING:

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Self
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from skdreval._adapters.dissect import dissect_stages, embedding_stages, final_geometry
-from skdreval._adapters.steps import geometry_of
+from skdreval._adapters.embedding import embedding_stages, final_geometry, scoring_input_of_stages
+from skdreval._adapters.geometry import geometry_of
+from skdreval._adapters.table import Table
+from skdreval._adapters.wrappers import last_step
 from skdreval._geometry import Projection, get_geometry
 from skdreval._validation.data import as_numbers, dense
 from skdreval._validation.parameters import check_choice
 from skdreval.metrics import row_scores
 from skdreval.plot._base import Display
-from skdreval.plot._inputs import check_paired, last_step, stored_embedding
+from skdreval.plot._inputs import check_paired, stored_embedding
 from skdreval.plot._scatter import Coloring, color_bar, draw_embedding
 from skdreval.plot._style import legend_width, side_legend
 
@@ -112,7 +114,7 @@ class EmbeddingDisplay(Display):
     def from_estimator(
         cls,
         estimator: BaseEstimator,
-        X: ArrayLike | None = None,
+        X: Table | None = None,
         color: ArrayLike | str | None = None,
         *,
         output_metric: str | None = None,
@@ -164,7 +166,7 @@ class EmbeddingDisplay(Display):
             if name == "confidence" and X is None and hasattr(last, "confidence_"):
                 color = last.confidence_
             elif name != "confidence" and X is not None:
-                found = dissect_stages(stages, "auto", output_metric)
+                found = scoring_input_of_stages(stages, "auto", output_metric)
                 color = row_scores(found.reference, embedding, name, **found.options)
             else:
                 raise ValueError("color='confidence' needs a fitted consensus and no X; a measure needs X.")

@@ -1,20 +1,14 @@
 """Finding what to draw in the estimators and tables that a display is given."""
 
 import itertools
-from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skdreval._adapters.steps import steps_of
-from skdreval._validation.data import is_pandas
+from skdreval._adapters.wrappers import last_step, steps_of
+from skdreval._validation.data import UserData, is_pandas
 from skdreval._validation.parameters import check_choice
-
-
-def last_step(estimator: BaseEstimator) -> BaseEstimator:
-    _, step = steps_of(estimator)[-1]
-    return step
 
 
 def stored_embedding(estimator: BaseEstimator) -> np.ndarray:
@@ -54,7 +48,7 @@ def score_name(search: BaseEstimator, score: str | None) -> str:
     return names[0]
 
 
-def check_paired(**tables: Any) -> None:
+def check_paired(**tables: UserData) -> None:
     """Refuse pandas objects whose rows would be paired by position, against their indexes."""
     indexes = {name: table.index for name, table in tables.items() if is_pandas(table)}
     for first, second in itertools.pairwise(indexes):

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from skdreval._adapters.dissect import embed_afresh
+from skdreval._adapters.embedding import embed_afresh
+from skdreval._adapters.geometry import geometry_named
 from skdreval._adapters.refit import unfitted_copy
-from skdreval._adapters.steps import geometry_named
+from skdreval._adapters.table import Table
 from skdreval._geometry import FLAT, get_geometry
 from skdreval._validation.data import listing
 from skdreval.benchmark import ComparisonResult
@@ -68,7 +69,7 @@ class PanelDisplay(Display):
     def from_estimator(
         cls,
         search: BaseEstimator,
-        X: ArrayLike | None = None,
+        X: Table | None = None,
         color: ArrayLike | None = None,
         *,
         score: str | None = None,
@@ -190,7 +191,7 @@ class PanelDisplay(Display):
             self.figure_.legend(handles, labels, loc="center right", **options)
 
 
-def _embedding_of(search: BaseEstimator, candidate: int, X: ArrayLike | None) -> tuple[np.ndarray, str]:
+def _embedding_of(search: BaseEstimator, candidate: int, X: Table | None) -> tuple[np.ndarray, str]:
     """Give a candidate's embedding and the name of its geometry."""
     params = search.cv_results_["params"][candidate]
     if hasattr(search, "embeddings_"):

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from skdreval._adapters.dissect import dissect
+from skdreval._adapters.embedding import scoring_input
+from skdreval._adapters.table import Table
 from skdreval._distances.space import Metric
 from skdreval._validation.parameters import check_count
+from skdreval._validation.seeds import RandomState
 from skdreval.metrics import neighbor_curves
 from skdreval.metrics._comparison import Comparison
-from skdreval.metrics._options import Options
+from skdreval.metrics._options import Data, Options, SampleSize
 from skdreval.plot._base import Display
 from skdreval.plot._style import COLORS, open_frame, plain_log_axis, side_legend, style_of
 
@@ -42,13 +44,13 @@ class ShepardDisplay(Display):
     @classmethod
     def from_predictions(
         cls,
-        X: ArrayLike,
+        X: Data,
         X_embedded: ArrayLike,
         *,
         metric: Metric = "euclidean",
         output_metric: str = "euclidean",
         most_rows: int = 1000,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: RandomState = 0,
         ax: Axes | None = None,
         **unused_options: Any,
     ) -> Self:
@@ -92,13 +94,13 @@ class ShepardDisplay(Display):
     def from_estimator(
         cls,
         estimator: BaseEstimator,
-        X: ArrayLike,
+        X: Table,
         *,
         reference: str = "auto",
         metric: Metric | None = None,
         output_metric: str | None = None,
         most_rows: int = 1000,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: RandomState = 0,
         ax: Axes | None = None,
         **unused_options: Any,
     ) -> Self:
@@ -167,13 +169,13 @@ class NeighborCurveDisplay(Display):
     @classmethod
     def from_predictions(
         cls,
-        X: ArrayLike,
+        X: Data,
         X_embedded: ArrayLike | Mapping[str, ArrayLike],
         *,
         metric: Metric = "euclidean",
         output_metric: str = "euclidean",
-        sample_size: int | Literal["auto"] | None = "auto",
-        random_state: int | np.random.RandomState | None = 0,
+        sample_size: SampleSize = "auto",
+        random_state: RandomState = 0,
         ax: Axes | None = None,
         **unused_options: Any,
     ) -> Self:
@@ -223,13 +225,13 @@ class NeighborCurveDisplay(Display):
     def from_estimator(
         cls,
         estimator: BaseEstimator,
-        X: ArrayLike,
+        X: Table,
         *,
         reference: str = "auto",
         metric: Metric | None = None,
         output_metric: str | None = None,
-        sample_size: int | Literal["auto"] | None = "auto",
-        random_state: int | np.random.RandomState | None = 0,
+        sample_size: SampleSize = "auto",
+        random_state: RandomState = 0,
         ax: Axes | None = None,
         **unused_options: Any,
     ) -> Self:
@@ -291,10 +293,10 @@ class NeighborCurveDisplay(Display):
 
 
 def _find_embedding(
-    estimator: BaseEstimator, X: ArrayLike, reference: str, metric: Metric | None, output_metric: str | None
-) -> tuple[ArrayLike, np.ndarray, dict[str, Any]]:
+    estimator: BaseEstimator, X: Table, reference: str, metric: Metric | None, output_metric: str | None
+) -> tuple[Table, np.ndarray, dict[str, Any]]:
     """Give the data, their embedding, and the keywords that name the spaces of the two."""
-    found = dissect(estimator, X, reference, output_metric)
+    found = scoring_input(estimator, X, reference, output_metric)
     spaces = dict(found.options)
     if metric is not None:
         spaces["metric"] = metric
