@@ -330,9 +330,6 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
             function = function.func
         return _name_of(function) or function, options
 
-    def _measure_names(self) -> list[str]:
-        return self.measure_names
-
     def _score(self, found: ScoringInput, y: ArrayLike | None = None) -> Score:
         return self.score_embedding(found.reference, found.embedding, y, **found.options)
 
