@@ -35,14 +35,14 @@ class SharedWork:
 
 class Comparison(SharedWork):
     def __init__(
-        self, original: Space, embedded: Space, labels: np.ndarray | None, options: Options, seed: int
+        self, original: Space, embedded: Space, labels: np.ndarray | None, options: Options, seed: int | None
     ) -> None:
         super().__init__()
         self.original = original
         self.embedded = embedded
         self._labels = labels
         self.options = options
-        self.seed = seed
+        self._seed = seed
         self.n = original.n
         self.fraction = 1.0  # Of the user's rows, if this is a sample of them.
 
@@ -59,7 +59,17 @@ class Comparison(SharedWork):
         labels = None
         if y is not None:
             labels = encode_labels(y, X)
-        return cls(original, embedded, labels, options, draw_seed(options.random_state))
+        seed = None
+        if not options.has_fixed_seed:
+            seed = draw_seed(options.random_state)
+        return cls(original, embedded, labels, options, seed)
+
+    @property
+    def seed(self) -> int:
+        """A fixed seed is drawn only when it is needed, as that costs as much as a small measure."""
+        if self._seed is None:
+            self._seed = draw_seed(self.options.random_state)
+        return self._seed
 
     @property
     def has_labels(self) -> bool:
@@ -76,7 +86,7 @@ class Comparison(SharedWork):
         labels = None
         if self.has_labels:
             labels = self.labels[rows]
-        return Comparison(self.original.take(rows), self.embedded.take(rows), labels, self.options, self.seed)
+        return Comparison(self.original.take(rows), self.embedded.take(rows), labels, self.options, self._seed)
 
     def sample(self, rows: np.ndarray) -> "Comparison":
         """Take rows that are to stand for all."""
@@ -100,7 +110,7 @@ class Comparison(SharedWork):
         """Drop the labels, which must not steer the samples of the measures that take none."""
         if not self.has_labels:
             return self
-        return Comparison(self.original, self.embedded, None, self.options, self.seed)
+        return Comparison(self.original, self.embedded, None, self.options, self._seed)
 
     def labelled(self) -> "Comparison":
         """Leave out the rows without a label."""

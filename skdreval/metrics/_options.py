@@ -49,12 +49,18 @@ class Options:
             check_choice(self.sample_size, "sample_size", ("auto",))
         elif self.sample_size is not None:
             check_count(self.sample_size, "sample_size", FEWEST_SAMPLED)
-        if not hasattr(self.random_state, "bytes"):  # Checking must not advance a generator.
+        is_generator = hasattr(self.random_state, "bytes")  # Checking must not advance it.
+        if not (is_generator or self.has_fixed_seed):
             draw_seed(self.random_state)
         if self.n_neighbors is not None:
             check_count(self.n_neighbors, "n_neighbors")
         if self.min_cluster_size is not None and not self.cluster_sizes:
             raise ValueError("min_cluster_size must hold at least one size.")
+
+    @property
+    def has_fixed_seed(self) -> bool:
+        """Whether `random_state` is a number that NumPy takes."""
+        return isinstance(self.random_state, int | np.integer) and 0 <= int(self.random_state) < 2**32
 
     @property
     def cluster_sizes(self) -> tuple[int, ...]:
