@@ -11,23 +11,27 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Cluster
 from sklearn.cluster import HDBSCAN
 from sklearn.utils.validation import check_is_fitted
 
+from skdreval._adapters.geometry import geometry_of
+from skdreval._adapters.metric import input_metric
 from skdreval._adapters.refit import with_random_start
-from skdreval._adapters.steps import geometry_of, input_metric, steps_of
+from skdreval._adapters.wrappers import steps_of
 from skdreval._consensus.coassociation import NOISE_RULES, Coassociation, shares
 from skdreval._consensus.ensemble import Ensemble, Recipe, drawn_count
 from skdreval._consensus.repeats import runs_repeat
 from skdreval._consensus.verdict import Verdict, agreement, count_clusters, noise_frequency
 from skdreval._consensus.view import prepared_rows, reducer_space
-from skdreval._density.clusterers import MOST_ROWS_WITH_MATRIX, WaryHDBSCAN, check_clusterer
-from skdreval._distances.neighbors import Placement
+from skdreval._density.checks import check_clusterer
+from skdreval._density.clusterers import WaryHDBSCAN
+from skdreval._distances.inputs import as_rows, check_data, check_new_data, data_space
+from skdreval._distances.placement import Placement
 from skdreval._distances.space import Space
-from skdreval._distances.spaces import as_rows, check_data, check_new_data, data_space
-from skdreval._geometry.geometry import GEOMETRIES
+from skdreval._geometry import GEOMETRIES
 from skdreval._runtime.jobs import Jobs
 from skdreval._runtime.pickling import FIRST_RELEASE, Release, VersionedPickle
 from skdreval._runtime.store import Store
-from skdreval._umap.runs import MOST_DIMENSIONS, check_room_for_runs
+from skdreval._umap.runs import check_room_for_runs
 from skdreval._validation import data as checks
+from skdreval._validation.limits import MOST_DIMENSIONS, MOST_ROWS_WITH_MATRIX
 from skdreval._validation.parameters import check_choice, check_count, check_number, check_size
 
 _FEWEST_ROWS = 3

@@ -18,8 +18,8 @@ from skdreval import metrics
 from skdreval._adapters.embedding import ScoringInput, embedding_stages, scoring_input_of_stages
 from skdreval._adapters.reference import Reference, find_reference
 from skdreval._adapters.table import Table
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import CheckedData
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import CheckedData
 from skdreval._runtime.pickling import FIRST_RELEASE, Release, VersionedPickle
 from skdreval._validation.data import check_embedding, check_same_index, count_rows
 from skdreval.metrics._catalog import MEASURES, check_measures

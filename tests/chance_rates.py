@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
 from skdreval import ConsensusUMAPClusterer
-from skdreval._geometry.geometry import GEOMETRIES
+from skdreval._geometry import GEOMETRIES
 
 
 def labels(X, geometry="euclidean", **params):

@@ -13,7 +13,7 @@ from skdreval._adapters.roles import embeds
 from skdreval._adapters.stages import Stage, stages_of
 from skdreval._adapters.table import Table
 from skdreval._adapters.wrappers import NamedSteps, chain_of
-from skdreval._distances.space import Metric
+from skdreval._distances.families import Metric
 from skdreval._validation.data import dense
 
 

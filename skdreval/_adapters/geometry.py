@@ -5,7 +5,7 @@ from sklearn.base import BaseEstimator
 from skdreval._adapters.metric import canonical_metric, searched_metrics
 from skdreval._adapters.roles import embeds, is_reducer, is_umap_search
 from skdreval._adapters.wrappers import branches_of, does_nothing, inner_reducer, steps_of
-from skdreval._distances.space import Metric
+from skdreval._distances.families import Metric
 from skdreval._geometry import FLAT, Geometry, get_geometry
 
 

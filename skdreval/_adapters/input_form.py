@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from skdreval._adapters.metric import given_metric, reads_similarities
 from skdreval._adapters.table import Table
-from skdreval._distances.spaces import as_rows
+from skdreval._distances.inputs import as_rows
 from skdreval._validation.data import Matrix, as_numbers
 
 ROUNDING = 1e-3  # The share of a matrix's largest entry that rounding may explain.

@@ -11,7 +11,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from skdreval._adapters.roles import is_imputer, is_umap_search
 from skdreval._adapters.wrappers import first_step, grids_of, inner_reducer, steps_of
-from skdreval._distances.space import Metric
+from skdreval._distances.families import Metric
 
 # The first that a step has counts: the `distance` of ivis is its loss.
 _DISTANCE_PARAMETERS = ("dissimilarity", "metric", "knn_distance_metric", "distance", "knn_dist")

@@ -10,7 +10,7 @@ from skdreval._adapters.roles import holds_reducer, makes_graph
 from skdreval._adapters.table import Table
 from skdreval._adapters.usable_metric import usable_metric
 from skdreval._adapters.wrappers import branches_of, chain_of, first_step
-from skdreval._distances.space import Metric
+from skdreval._distances.families import Metric
 
 # The steps before the one that embeds, and that step; None if several embed side by side.
 _FrontAndReader = tuple[list[BaseEstimator], BaseEstimator | None]

@@ -10,7 +10,7 @@ from skdreval._adapters.preparation import Prepared, follow_preparation
 from skdreval._adapters.stages import Stage
 from skdreval._adapters.table import Table
 from skdreval._adapters.usable_metric import usable_metric
-from skdreval._distances.space import Metric
+from skdreval._distances.families import Metric
 from skdreval._validation.data import listing
 
 

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 from skdreval._adapters.libraries import library_of
 from skdreval._adapters.metric import given_metric, input_metric, metric_arguments
 from skdreval._adapters.roles import is_umap_search
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import METRICS
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import METRICS
 from skdreval._validation.data import listing
 from skdreval._validation.optional import import_compiled
 

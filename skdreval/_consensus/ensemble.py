@@ -10,9 +10,9 @@ from skdreval._adapters.refit import fit_fresh
 from skdreval._consensus.chance import least_mass
 from skdreval._consensus.coassociation import ABSENT
 from skdreval._density.clusterers import WaryHDBSCAN, cluster_points
+from skdreval._distances.inputs import data_space, embedding_space
 from skdreval._distances.space import Space
-from skdreval._distances.spaces import data_space, embedding_space
-from skdreval._geometry.geometry import GEOMETRIES
+from skdreval._geometry import GEOMETRIES
 from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._runtime.jobs import Jobs
 from skdreval._runtime.store import Store

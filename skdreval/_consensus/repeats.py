@@ -3,7 +3,7 @@
 import numpy as np
 
 from skdreval._density.agreement import adjusted_rand
-from skdreval._geometry.geometry import Geometry
+from skdreval._geometry import Geometry
 
 _PROBES = 200
 _TOLERANCE = 1e-3  # Of the widest distance: above what iterative eigensolvers leave, far below what a seed does.

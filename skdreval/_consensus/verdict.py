@@ -7,7 +7,7 @@ import numpy as np
 from skdreval._consensus.coassociation import ABSENT, NOISE, Coassociation, shares
 from skdreval._consensus.cut import spectral_cut
 from skdreval._density.agreement import adjusted_rand
-from skdreval._geometry.geometry import Geometry
+from skdreval._geometry import Geometry
 from skdreval._runtime.threads import one_blas_thread
 
 _AMBIGUOUS = 0.1, 0.9  # The bounds of Senbabaoglu, Michailidis and Li (2014).

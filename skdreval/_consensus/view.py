@@ -3,8 +3,8 @@
 from typing import Any
 
 from skdreval._adapters.placing import fit_view, view_rows
+from skdreval._distances.inputs import check_data, data_space
 from skdreval._distances.space import Space
-from skdreval._distances.spaces import check_data, data_space
 from skdreval._validation.data import Matrix
 
 

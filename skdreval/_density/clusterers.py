@@ -11,18 +11,14 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from skdreval._adapters.refit import set_seeds
-from skdreval._density.checks import check_clusterer
 from skdreval._density.condensed_tree import Selection
 from skdreval._density.hdbscan import hdbscan_on_tree
 from skdreval._density.kdtree import build_tree
 from skdreval._density.library_fits import fit_by_library, quiet_clone
 from skdreval._density.own_fits import fast_path, fit_hdbscan_on_matrix, joins_close_clusters
-from skdreval._distances.points import PointSpace
-from skdreval._distances.spaces import embedding_space
+from skdreval._distances.dense import PointSpace
+from skdreval._distances.inputs import embedding_space
 from skdreval._validation.data import dense
-from skdreval._validation.limits import MOST_ROWS_WITH_MATRIX
-
-__all__ = ["MOST_ROWS_WITH_MATRIX", "WaryHDBSCAN", "check_clusterer", "cluster_points"]
 
 
 class WaryHDBSCAN(NamedTuple):

@@ -7,8 +7,9 @@ import numpy as np
 from skdreval._density.condensed_tree import Selection, select_clusters
 from skdreval._density.kdtree import KDTree, build_tree, core_keys
 from skdreval._density.prim import Walk, prim_walk, walks_on_keys
-from skdreval._distances.points import PointSpace
-from skdreval._distances.space import PrecomputedSpace, Space, StoredSpace
+from skdreval._distances.dense import PointSpace
+from skdreval._distances.precomputed import PrecomputedSpace
+from skdreval._distances.space import Space, StoredSpace
 from skdreval._runtime.blocks import working_bytes
 from skdreval._runtime.threads import map_threads
 

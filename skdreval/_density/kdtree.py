@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import spatial
 
-from skdreval._distances.points import PointSpace
-from skdreval._distances.selection import kth_smallest
+from skdreval._distances.dense import PointSpace
+from skdreval._distances.smallest import kth_smallest
 from skdreval._simd.jit import inlined, kernel
 from skdreval._simd.lanes import constant, load, shortened, store
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn import cluster
 from sklearn.base import BaseEstimator, clone
 
-from skdreval._distances.points import PointSpace
+from skdreval._distances.dense import PointSpace
 
 
 class MatrixForm(NamedTuple):

@@ -13,8 +13,8 @@ from skdreval._density.hdbscan import hdbscan_on_matrix, hdbscan_on_tree
 from skdreval._density.kdtree import build_tree, core_keys
 from skdreval._density.library_fits import is_hdbscan_package
 from skdreval._density.prim import prim_walk
+from skdreval._distances.dense import PointSpace
 from skdreval._distances.kernels import round_keys
-from skdreval._distances.points import PointSpace
 from skdreval._geometry import Geometry
 
 _Fit = Callable[[BaseEstimator, PointSpace], np.ndarray]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from skdreval._distances.dense import PointSpace
 from skdreval._distances.neighbors import Neighbors, nearest_rows, nearest_to
-from skdreval._distances.points import PointSpace
 from skdreval._distances.unrelated import cut_unrelated
 
 _LEAST_WIDTH = 20  # The neighbours that the descent keeps for each row.

@@ -1,4 +1,4 @@
-"""Checks of a user's distance matrix. They read it in pieces, so that none needs a second matrix."""
+"""A user's distance matrix: its space, and checks that read it in pieces, so that none needs a second matrix."""
 
 import math
 from collections.abc import Iterator
@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from skdreval._distances.space import Space
 from skdreval._runtime.blocks import row_blocks
-from skdreval._validation.data import Matrix, is_finite
+from skdreval._validation.data import Matrix, dense, is_finite
 
 _Tile = tuple[slice, slice]  # The rows and columns of a square piece.
 _TILE_WIDTH = 256
@@ -16,6 +17,18 @@ _ROUNDING = 1e-3  # The root of a float32 rounding error is about a third of thi
 _NEGLIGIBLE = 1e-13  # Keys are rounded far more coarsely.
 _SAMPLED_ROWS = 64
 _MOST_FALSE_ZEROS = 0.25  # The share of a row.
+
+
+class PrecomputedSpace(Space):
+    """Rows that are known by their distances alone, which serve as the keys."""
+
+    keys_are_cheap = True
+
+    def _raw_keys(self, queries: Matrix) -> np.ndarray:
+        return np.maximum(dense(queries), 0, dtype=np.float64) + 0.0  # Rounding leaves -1e-16, and -0.0.
+
+    def take(self, rows: np.ndarray) -> Space:
+        return PrecomputedSpace(self.data[np.ix_(rows, rows)], self.metric)
 
 
 def square_form(X: ArrayLike, name: str = "X") -> Matrix:

@@ -133,18 +133,6 @@ class StoredSpace(Space):
         return StoredSpace(self.source.take(rows), self.matrix[np.ix_(rows, rows)])
 
 
-class PrecomputedSpace(Space):
-    """Rows that are known by their distances alone, which serve as the keys."""
-
-    keys_are_cheap = True
-
-    def _raw_keys(self, queries: Matrix) -> np.ndarray:
-        return np.maximum(dense(queries), 0, dtype=np.float64) + 0.0  # Rounding leaves -1e-16, and -0.0.
-
-    def take(self, rows: np.ndarray) -> Space:
-        return PrecomputedSpace(self.data[np.ix_(rows, rows)], self.metric)
-
-
 def _any_rows_differ(X: Matrix) -> bool:
     if isinstance(X, np.ndarray) and (X[0] != X[-1]).any():
         return True

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
+from skdreval._distances.dense import SquaredSpace, unit_rows
 from skdreval._distances.families import ANGULAR_METRICS, MANHATTAN_METRICS, OVERLAP_METRICS
-from skdreval._distances.points import SquaredSpace, unit_rows
 from skdreval._validation.data import Matrix, dense
 
 if TYPE_CHECKING:

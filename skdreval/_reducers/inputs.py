@@ -8,8 +8,8 @@ from sklearn.utils import check_array
 from skdreval._adapters.input_form import ROUNDING, Form, takes_kernel
 from skdreval._adapters.metric import given_metric
 from skdreval._adapters.table import Table
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import METRICS, check_data, check_new_data, data_space
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import METRICS, check_data, check_new_data, data_space
 from skdreval._validation import data as checks
 from skdreval._validation.data import Matrix
 

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator
 
 from skdreval._adapters.input_form import Form, affinity_function
 from skdreval._adapters.usable_metric import placing_metric
-from skdreval._distances.neighbors import Placement
-from skdreval._distances.space import PrecomputedSpace
-from skdreval._distances.spaces import data_space
+from skdreval._distances.inputs import data_space
+from skdreval._distances.placement import Placement
+from skdreval._distances.precomputed import PrecomputedSpace
 from skdreval._reducers.methods import method_name
 from skdreval._validation.data import Matrix, dense
 

@@ -15,7 +15,7 @@ from skdreval._adapters.geometry import geometry_of
 from skdreval._adapters.input_form import Form, form_of, takes_pairs
 from skdreval._adapters.metric import sets_metric
 from skdreval._adapters.refit import construct, fit_copy
-from skdreval._distances.spaces import as_rows
+from skdreval._distances.inputs import as_rows
 from skdreval._reducers.conditioning import Conditioning, check_single_precision, condition, fit_conditioning
 from skdreval._reducers.inputs import check_new_rows, check_training_data
 from skdreval._reducers.method import Method, Task

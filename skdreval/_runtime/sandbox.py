@@ -23,7 +23,7 @@ import psutil
 from sklearn import get_config, set_config
 
 from skdreval._runtime.cancelling import stop_if_abandoned
-from skdreval._runtime.user_code import count_edits
+from skdreval._runtime.user_modules import count_edits
 
 # One thread each: times compare, and results do not depend on the number of jobs.
 _ENVIRONMENT = {

@@ -13,7 +13,6 @@ from types import CodeType, FunctionType, ModuleType
 import numpy as np
 from joblib import hash as joblib_hash
 
-from skdreval._runtime.user_modules import count_edits as count_edits
 from skdreval._runtime.user_modules import file_of, is_users_file, is_users_module, source_digest
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)

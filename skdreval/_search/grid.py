@@ -8,8 +8,8 @@ from sklearn.model_selection import ParameterGrid
 
 from skdreval._adapters.geometry import geometry_named
 from skdreval._adapters.refit import fit_copy
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import METRICS, check_data, data_space
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import METRICS, check_data, data_space
 from skdreval._geometry import FLAT
 from skdreval._reducers.conditioning import check_single_precision
 from skdreval._validation.data import Matrix, UserData, check_varied, listing

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from skdreval._adapters.refit import fit_fresh
+from skdreval._distances.inputs import CheckedData
 from skdreval._distances.neighbors import Neighbors
-from skdreval._distances.spaces import CheckedData
 from skdreval._geometry import Geometry
 from skdreval._runtime.jobs import Jobs
 from skdreval._search.grid import Candidate

@@ -6,7 +6,7 @@ from functools import partial
 import joblib
 import numpy as np
 
-from skdreval._distances.spaces import CheckedData, check_data
+from skdreval._distances.inputs import CheckedData, check_data
 from skdreval._scorers import EmbeddingScorer
 from skdreval._search.grid import SHARED_METRICS, Candidate
 from skdreval._search.scoring import AgainstDistances, Scorers

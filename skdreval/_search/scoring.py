@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skdreval._adapters.geometry import geometry_named
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import CheckedData
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import CheckedData
 from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._scorers import EmbeddingScorer, Score
 from skdreval._validation.data import UserData, count_rows

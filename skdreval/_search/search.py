@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from skdreval._adapters.geometry import geometry_of
 from skdreval._adapters.refit import fit_copy
-from skdreval._distances.neighbors import Placement
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import as_rows, check_new_data, data_space
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import as_rows, check_new_data, data_space
+from skdreval._distances.placement import Placement
 from skdreval._runtime.jobs import Jobs
 from skdreval._runtime.pickling import VersionedPickle
 from skdreval._search.grid import (

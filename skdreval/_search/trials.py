@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import FitFailedWarning
 
-from skdreval._distances.spaces import CheckedData
+from skdreval._distances.inputs import CheckedData
 from skdreval._runtime.jobs import Jobs
 from skdreval._search.grid import Candidate
 from skdreval._search.layouts import Layouts, lay_out_all

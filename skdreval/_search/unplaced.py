@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skdreval._distances.spaces import CheckedData
+from skdreval._distances.inputs import CheckedData
 from skdreval._search.layouts import Layouts
 from skdreval._search.scoring import AgainstDistances, Scorers
 from skdreval._validation.data import UserData, listing

@@ -12,9 +12,9 @@ from scipy import optimize, sparse
 from scipy.sparse.csgraph import connected_components
 
 from skdreval._distances.approximate import approximate_neighbors
+from skdreval._distances.dense import PointSpace
 from skdreval._distances.incomplete import IncompleteSpace
 from skdreval._distances.neighbors import Neighbors, nearest_rows
-from skdreval._distances.points import PointSpace
 from skdreval._distances.space import Space, unit_scale
 from skdreval._validation.limits import check_fits_memory
 

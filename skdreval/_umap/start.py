@@ -10,8 +10,9 @@ from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial import KDTree
 
 from skdreval._distances.incomplete import IncompleteSpace
-from skdreval._distances.space import PrecomputedSpace, Space
-from skdreval._distances.spaces import data_space
+from skdreval._distances.inputs import data_space
+from skdreval._distances.precomputed import PrecomputedSpace
+from skdreval._distances.space import Space
 
 # The signs of eigenvectors hang on the graph's last digits. Above this size umap-learn's
 # approximate neighbours change those, and so the signs, with each seed.

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from skdreval._adapters.geometry import geometry_of
 from skdreval._adapters.refit import unfitted_copy
 from skdreval._adapters.size import stated_size, with_size
-from skdreval._distances.space import Metric
+from skdreval._distances.families import Metric
 from skdreval._reducers.reducer import Reducer
 from skdreval._runtime.jobs import Jobs
 from skdreval._runtime.store import Store

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import as_rows, check_data, data_space
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import as_rows, check_data, data_space
 from skdreval._runtime.memo import fingerprint
 from skdreval._validation.data import Matrix, check_varied
 from skdreval._validation.labels import check_classes, read_labels

@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator
 
 from skdreval._adapters.metric import input_metric, reads_similarities
 from skdreval._adapters.refit import unfitted_copy
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import METRICS, check_metric
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import METRICS, check_metric
 from skdreval._reducers.methods import METHODS, list_methods, method_name
 from skdreval._reducers.reducer import Reducer, make_reducer
 from skdreval._validation.data import listing

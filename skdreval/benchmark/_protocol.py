@@ -10,8 +10,8 @@ from sklearn.model_selection import ParameterGrid
 from skdreval._adapters.geometry import geometry_of
 from skdreval._adapters.metric import input_metric, reads_similarities
 from skdreval._adapters.refit import fit_fresh, unfitted_copy
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import METRICS, check_data
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import METRICS, check_data
 from skdreval._reducers.reducer import make_reducer
 from skdreval._runtime.jobs import Jobs
 from skdreval._search.grid import ParamGrid, Params, checked_copy, list_settings, make_candidates, values_in

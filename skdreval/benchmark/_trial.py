@@ -12,7 +12,7 @@ from skdreval._adapters.geometry import geometry_of
 from skdreval._adapters.libraries import library_of
 from skdreval._adapters.refit import fit_copy, fit_fresh
 from skdreval._adapters.wrappers import steps_of
-from skdreval._distances.space import Metric
+from skdreval._distances.families import Metric
 from skdreval._reducers.reducer import Reducer
 from skdreval._runtime.sandbox import Failure, Outcome, call_in_sandbox
 from skdreval._runtime.store import Store

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from skdreval._distances.inputs import CheckedData, as_rows, check_data, embedding_space
 from skdreval._distances.space import Space
-from skdreval._distances.spaces import CheckedData, as_rows, check_data, embedding_space
 from skdreval._geometry import get_geometry
 from skdreval._validation import data as checks
 from skdreval._validation.labels import check_classes, encode_labels

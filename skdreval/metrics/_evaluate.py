@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from sklearn.base import BaseEstimator
 
-    from skdreval._distances.space import Metric
+    from skdreval._distances.families import Metric
 
 _MOST_PAIRS_IN_A_SCAN = 2**27  # Bounds the partial sums of the curves that are alive.
 DEFAULT_MEASURES = ("saturn", "trustworthiness", "continuity", "neighbors_kept", "spearman")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._distances.points import PointSpace
+from skdreval._distances.dense import PointSpace
 from skdreval._distances.space import Space
 from skdreval._runtime.blocks import row_blocks
 from skdreval._runtime.threads import map_threads

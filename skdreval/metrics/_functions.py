@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from sklearn.base import BaseEstimator
 
-    from skdreval._distances.space import Metric
+    from skdreval._distances.families import Metric
     from skdreval.metrics._options import ClusterSizes, Data, SampleSize, Seed
 
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from skdreval._distances.points import PointSpace
-from skdreval._distances.spaces import data_space, embedding_space
+from skdreval._distances.dense import PointSpace
+from skdreval._distances.inputs import data_space, embedding_space
 from skdreval._runtime.threads import map_threads
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._distance_measures import spearman
@@ -142,7 +142,8 @@ def svm_accuracy(comparison: Comparison) -> float:
 
 
 def _clusters(comparison: Comparison) -> np.ndarray:
-    from skdreval._density.clusterers import check_clusterer, cluster_points
+    from skdreval._density.checks import check_clusterer
+    from skdreval._density.clusterers import cluster_points
 
     space = comparison.embedded
     clusterer = comparison.options.clusterer

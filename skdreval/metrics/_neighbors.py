@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdreval._distances.selection import Smallest, kth_smallest
+from skdreval._distances.smallest import Smallest, kth_smallest
 from skdreval._simd.jit import inlined, kernel
 
 _MOST_COUNTED_RANKS = 80  # Beyond this, sorting is faster.

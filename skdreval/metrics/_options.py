@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from skdreval._distances.space import Metric
-from skdreval._distances.spaces import CheckedData, check_metric
+from skdreval._distances.families import Metric
+from skdreval._distances.inputs import CheckedData, check_metric
 from skdreval._geometry import get_geometry
 from skdreval._validation.parameters import check_choice, check_count
 from skdreval._validation.seeds import draw_seed

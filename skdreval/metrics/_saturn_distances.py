@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from skdreval._distances.dense import PointSpace
+from skdreval._distances.families import EUCLIDEAN_METRICS
 from skdreval._distances.incomplete import IncompleteSpace
-from skdreval._distances.points import PointSpace
-from skdreval._distances.space import EUCLIDEAN_METRICS, Space, unit_scale
+from skdreval._distances.space import Space, unit_scale
 from skdreval._runtime.buffers import empty_block
 from skdreval._validation.data import dense
 from skdreval.metrics._distance_products import Tiles

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from scipy import sparse
 
+from skdreval._distances.families import EUCLIDEAN_METRICS
 from skdreval._distances.incomplete import IncompleteSpace
-from skdreval._distances.space import EUCLIDEAN_METRICS
 from skdreval._validation.optional import require
 from skdreval.metrics._comparison import Comparison
 

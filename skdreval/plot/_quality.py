@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from skdreval._adapters.embedding import scoring_input
 from skdreval._adapters.table import Table
-from skdreval._distances.space import Metric
+from skdreval._distances.families import Metric
 from skdreval._validation.parameters import check_count
 from skdreval._validation.seeds import RandomState
 from skdreval.metrics import neighbor_curves

@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from skdreval._consensus.chance import deepest_valley, intrinsic_dimension
-from skdreval._geometry.geometry import GEOMETRIES
+from skdreval._geometry import GEOMETRIES
 from tests.chance_rates import labels, plain_labels
 
 

@@ -8,7 +8,7 @@ from sklearn.cluster import SpectralClustering
 from sklearn.metrics import adjusted_rand_score
 
 from skdreval._consensus.verdict import Verdict
-from skdreval._geometry.geometry import FLAT
+from skdreval._geometry import FLAT
 from tests import oracles
 
 pytestmark = pytest.mark.filterwarnings("error")

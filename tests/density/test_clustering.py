@@ -16,7 +16,7 @@ from skdreval._density.agreement import adjusted_rand
 from skdreval._density.clusterers import cluster_points
 from skdreval._density.hdbscan import hdbscan_at_sizes
 from skdreval._density.own_fits import fast_path
-from skdreval._distances.spaces import data_space, embedding_space
+from skdreval._distances.inputs import data_space, embedding_space
 from skdreval._geometry import FLAT, GEOMETRIES
 from tests import datasets, oracles
 

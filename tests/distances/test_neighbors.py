@@ -14,8 +14,9 @@ from sklearn.neighbors import NearestNeighbors
 
 from skdreval import ConsensusUMAPClusterer
 from skdreval._distances import approximate
-from skdreval._distances.neighbors import Placement, nearest_rows, nearest_to
-from skdreval._distances.spaces import data_space
+from skdreval._distances.inputs import data_space
+from skdreval._distances.neighbors import nearest_rows, nearest_to
+from skdreval._distances.placement import Placement
 from skdreval._umap.graph import find_neighbors, first_copies, fuzzy_graph
 
 BLOBS, GROUPS = make_blobs(300, 10, centers=3, random_state=0)

@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances
 
 from skdreval._distances import kernels, neighbors
+from skdreval._distances.inputs import METRICS, data_space, embedding_space
 from skdreval._distances.neighbors import nearest_rows
-from skdreval._distances.selection import Smallest
-from skdreval._distances.spaces import METRICS, data_space, embedding_space
+from skdreval._distances.smallest import Smallest
 from skdreval._geometry import GEOMETRIES
 from tests import oracles
 

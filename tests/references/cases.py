@@ -16,8 +16,8 @@ from umap import UMAP
 from skdreval import UMAPSearch
 from skdreval._density.agreement import adjusted_rand
 from skdreval._density.clusterers import cluster_points
+from skdreval._distances.inputs import data_space, embedding_space
 from skdreval._distances.neighbors import nearest_rows
-from skdreval._distances.spaces import data_space, embedding_space
 from skdreval._geometry import GEOMETRIES
 from skdreval._umap import runs
 from skdreval._umap.graph import fuzzy_graph

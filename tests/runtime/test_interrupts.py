@@ -36,7 +36,7 @@ SCRIPT = """
 import signal
 import numpy as np
 from skdreval._density.hdbscan import hdbscan_at_sizes
-from skdreval._distances.spaces import data_space
+from skdreval._distances.inputs import data_space
 from skdreval._density.kdtree import build_tree, core_keys
 from skdreval._density.prim import prim_walk
 

@@ -5,8 +5,8 @@ from threadpoolctl import threadpool_limits
 from umap import UMAP
 
 from skdreval import ConsensusUMAPClusterer
+from skdreval._distances.inputs import data_space
 from skdreval._distances.neighbors import nearest_rows
-from skdreval._distances.spaces import data_space
 from tests import datasets
 from tests.speed.harness import clustered, report, seconds
 

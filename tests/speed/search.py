@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 from umap import UMAP
 
 from skdreval import SaturnScorer, UMAPSearch, WholeDataSplit
+from skdreval._distances.inputs import data_space
 from skdreval._distances.neighbors import nearest_rows
-from skdreval._distances.spaces import data_space
 from skdreval.benchmark._protocol import PAPER_MIN_DISTS, PAPER_NEIGHBORS
 from tests import datasets
 from tests.speed.harness import report, seconds

@@ -9,8 +9,8 @@ from sklearn.datasets import make_blobs
 from umap import UMAP, distances, spectral
 from umap.umap_ import find_ab_params
 
+from skdreval._distances.inputs import data_space
 from skdreval._distances.neighbors import nearest_rows
-from skdreval._distances.spaces import data_space
 from skdreval._geometry import GEOMETRIES
 from skdreval._umap import optimizer
 from skdreval._umap.graph import approximate_neighbors, curve_parameters, fuzzy_graph

@@ -14,7 +14,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import kneighbors_graph
 
-from skdreval._distances.spaces import check_data, check_new_data, data_space
+from skdreval._distances.inputs import check_data, check_new_data, data_space
 from skdreval._validation.data import check_columns, check_matrix
 
 X = make_blobs(300, 10, centers=3, random_state=0)[0]

@@ -6,12 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from skdreval._distances.dense import PointSpace
 from skdreval._distances.families import LIBRARY_METRICS, POINT_METRICS, SPARSE_METRICS, Metric
 from skdreval._distances.incomplete import IncompleteSpace
 from skdreval._distances.library import LibrarySpace
-from skdreval._distances.points import PointSpace
-from skdreval._distances.precomputed import check_form, clean_distances, clean_new_distances, square_form
-from skdreval._distances.space import PrecomputedSpace, Space
+from skdreval._distances.precomputed import (
+    PrecomputedSpace,
+    check_form,
+    clean_distances,
+    clean_new_distances,
+    square_form,
+)
+from skdreval._distances.space import Space
 from skdreval._distances.sparse import SparseSpace
 from skdreval._geometry import Geometry
 from skdreval._validation import data as checks
