@@ -22,8 +22,9 @@ from skdreval._distances.families import Metric
 from skdreval._distances.inputs import CheckedData
 from skdreval._runtime.pickling import FIRST_RELEASE, Release, VersionedPickle
 from skdreval._validation.data import check_embedding, check_same_index, count_rows
+from skdreval._validation.seeds import RandomState
 from skdreval.metrics._catalog import MEASURES, check_measures
-from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize, Seed
+from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize
 
 MeasureFunction: TypeAlias = Callable[..., float]
 Measures: TypeAlias = str | Sequence[str] | MeasureFunction
@@ -146,7 +147,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         metric: Metric | None = None,
         output_metric: str | None = None,
         sample_size: SampleSize | Unset = UNSET,
-        random_state: Seed | Unset = UNSET,
+        random_state: RandomState | Unset = UNSET,
         **options: Any,
     ) -> None:
         self.measure = measure
@@ -446,7 +447,7 @@ class SaturnScorer(EmbeddingScorer):
         metric: Metric | None = None,
         output_metric: str | None = None,
         sample_size: SampleSize = "auto",
-        random_state: Seed = 0,
+        random_state: RandomState = 0,
         **options: Any,
     ) -> None:
         given = _without_defaults(
@@ -501,7 +502,7 @@ class HDBSCANessScorer(EmbeddingScorer):
         metric: Metric | None = None,
         output_metric: str | None = None,
         sample_size: SampleSize = "auto",
-        random_state: Seed = 0,
+        random_state: RandomState = 0,
         **options: Any,
     ) -> None:
         given = _without_defaults(

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skdreval._validation.seeds import RandomState
 from skdreval.metrics._catalog import MEASURES, ROW_SIZES, check_measures
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._docstrings import with_parameters
 from skdreval.metrics._estimation import describe_rough, estimate_all, row_measures, row_values, worst_value
 from skdreval.metrics._neighbor_measures import rnx_curves
-from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize, Seed
+from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize
 from skdreval.metrics._rows import sampled_rows, scan
 from skdreval.metrics._sampling import Estimate
 
@@ -45,7 +46,7 @@ def evaluate(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> dict[str, float]:
     """Compute several measures of one embedding, sharing distances, neighbours and ranks between them.
 
@@ -105,7 +106,7 @@ def estimate(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> dict[str, Estimate]:
     """As `evaluate`, but give each value with its standard error and sample size.
 
@@ -150,7 +151,7 @@ def row_scores(
     n_neighbors: int | None = None,
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
     **unused_options: Any,
 ) -> np.ndarray:
     """Give a measure for each row, to show which points are misplaced. Their mean is the measure.
@@ -201,7 +202,7 @@ def neighbor_curves(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
     **unused_options: Any,
 ) -> pd.DataFrame:
     """Give the Q_NX and R_NX curves (Lee and Verleysen, 2009).

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from skdreval._validation.seeds import RandomState
 from skdreval.metrics._docstrings import with_parameters
 from skdreval.metrics._evaluate import evaluate
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
     from skdreval._distances.families import Metric
-    from skdreval.metrics._options import ClusterSizes, Data, SampleSize, Seed
+    from skdreval.metrics._options import ClusterSizes, Data, SampleSize
 
 
 def _score(name: str, arguments: dict[str, Any]) -> float:
@@ -29,7 +30,7 @@ def saturn_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Measure how well an embedding keeps the pattern of all distances (Chicco et al., 2026).
 
@@ -68,7 +69,7 @@ def hdbscaness_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Measure whether HDBSCAN finds the same clusters in the data and the embedding (Chicco et al., 2026).
 
@@ -102,7 +103,7 @@ def trustworthiness_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Measure whether neighbours in the embedding are near in the data too (Venna and Kaski, 2001).
 
@@ -134,7 +135,7 @@ def continuity_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Measure whether neighbours in the data stay near in the embedding: trustworthiness reversed.
 
@@ -166,7 +167,7 @@ def neighbors_kept_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the share of each row's nearest neighbours that are so in the embedding too.
 
@@ -196,7 +197,7 @@ def lcmc_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the local continuity meta-criterion: neighbours kept, less the share that chance keeps.
 
@@ -226,7 +227,7 @@ def mrre_false_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give 1 minus the mean relative rank error of the embedding's neighbours.
 
@@ -256,7 +257,7 @@ def mrre_missing_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give 1 minus the mean relative rank error of the data's neighbours.
 
@@ -285,7 +286,7 @@ def rnx_area_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the area under the R_NX curve on a log-k axis, which needs no choice of k.
 
@@ -314,7 +315,7 @@ def spearman_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the rank correlation of all pair distances. Ties get their mean rank.
 
@@ -343,7 +344,7 @@ def pearson_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the linear correlation of all pair distances.
 
@@ -372,7 +373,7 @@ def scale_normalized_stress_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the relative error of the distances at the embedding's best scale.
 
@@ -401,7 +402,7 @@ def triplet_accuracy_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the share of random triplets in which the nearer of two rows stays nearer.
 
@@ -432,7 +433,7 @@ def neighborhood_hit_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the share of each row's neighbours in the embedding that have its label.
 
@@ -463,7 +464,7 @@ def knn_accuracy_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the leave-one-out accuracy of the neighbours' vote in the embedding.
 
@@ -495,7 +496,7 @@ def svm_accuracy_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the five-fold accuracy of a support vector machine with an RBF kernel.
 
@@ -525,7 +526,7 @@ def silhouette_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the classes' mean silhouette in the embedding.
 
@@ -555,7 +556,7 @@ def davies_bouldin_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the classes' Davies-Bouldin index in the embedding.
 
@@ -585,7 +586,7 @@ def variance_ratio_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Give the classes' Calinski-Harabasz index in the embedding.
 
@@ -615,7 +616,7 @@ def label_order_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Measure whether ordered labels, such as doses, stay in order.
 
@@ -650,7 +651,7 @@ def ari_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Cluster the embedding, and give the adjusted Rand index with the labels.
 
@@ -681,7 +682,7 @@ def nmi_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Cluster the embedding, and give the normalised mutual information with the labels.
 
@@ -712,7 +713,7 @@ def homogeneity_score(
     metric: Metric = "euclidean",
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
-    random_state: Seed = 0,
+    random_state: RandomState = 0,
 ) -> float:
     """Cluster the embedding, and give how far each cluster holds one class only.
 

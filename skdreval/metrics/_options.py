@@ -13,14 +13,13 @@ from skdreval._distances.families import Metric
 from skdreval._distances.inputs import CheckedData, check_metric
 from skdreval._geometry import get_geometry
 from skdreval._validation.parameters import check_choice, check_count
-from skdreval._validation.seeds import draw_seed
+from skdreval._validation.seeds import RandomState, draw_seed
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
 Data: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix | CheckedData
 SampleSize: TypeAlias = int | Literal["auto"] | None
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 ClusterSizes: TypeAlias = int | Sequence[int] | None
 
 PAPER_SIZES = (2, 5, 10, 15, 20, 30, 40, 50)
@@ -32,7 +31,7 @@ class Options:
     metric: Metric = "euclidean"
     output_metric: str = "euclidean"
     sample_size: SampleSize = "auto"
-    random_state: Seed = 0
+    random_state: RandomState = 0
     n_neighbors: int | None = None
     min_cluster_size: ClusterSizes = None
     on_mismatch: str = "nan"
