@@ -1,0 +1,1 @@
+"""What the data themselves say of clusters, whoever made them."""

@@ -1,0 +1,151 @@
+"""Whether the data's own density has a gap between neighbouring clusters, for anyone's labels."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from skdreval._distances.dense import PointSpace
+from skdreval._distances.neighbors import Neighbors, nearest_rows
+from skdreval._distances.space import Space
+from skdreval._evidence.coordinates import coordinates_of, without_rounding, without_skew
+from skdreval._evidence.line import Line
+from skdreval._evidence.links import close_links
+
+GAP = "gap"
+NO_GAP = "no gap"
+TOO_FEW_ROWS = "too few rows"
+N_NEIGHBORS = 15  # The row itself included.
+SIGNIFICANCE = 0.05
+_FEWEST_ROWS_FOR_NO_GAP = 30  # In the smaller group. With fewer, even a deep valley is often missed.
+_FEWEST_ROWS_FOR_A_TEST = 3
+_MOST_ROWS_FOR_RADIUS = 2000
+
+
+class Pair(NamedTuple):
+    """The rows of two neighbouring groups, and of the other groups that touch them."""
+
+    first: np.ndarray
+    second: np.ndarray
+    others: np.ndarray
+    is_apart: bool  # One of the two has no neighbour in any other group, which is a gap in itself.
+
+
+class Rivals(NamedTuple):
+    """For each cluster, its nearest one, and the test for a gap between them."""
+
+    nearest: np.ndarray
+    p_values: np.ndarray  # Multiplied by the number of pairs tested.
+    verdicts: list[str]
+
+
+class GapTest:
+    """Tests on one data set. Its rows should be distinct, as copies make peaks of their own."""
+
+    def __init__(self, space: Space, neighbors: Neighbors) -> None:
+        self.space = space
+        self.indices = neighbors.indices[:, 1:N_NEIGHBORS]
+        self.related = close_links(neighbors)[:, : N_NEIGHBORS - 1]
+
+    @cached_property
+    def coordinates(self) -> np.ndarray:
+        return coordinates_of(self.space)
+
+    @cached_property
+    def _unrounded(self) -> np.ndarray:
+        rows = np.arange(self.space.n)[:: math.ceil(self.space.n / _MOST_ROWS_FOR_RADIUS)]
+        radii = np.linalg.norm(self.coordinates[rows] - self.coordinates[self.indices[rows, -1]], axis=1)
+        return without_rounding(self.coordinates, float(np.median(radii)))
+
+    @cached_property
+    def _symmetric(self) -> np.ndarray:
+        return without_skew(self._unrounded)
+
+    def p_value(self, pair: Pair, *, symmetric: bool = False) -> float:
+        """Test a pair, in the columns as they are or made `symmetric`."""
+        if pair.is_apart:
+            return 0.0
+        if min(len(pair.first), len(pair.second)) < _FEWEST_ROWS_FOR_A_TEST:
+            return 1.0
+        points = self._symmetric if symmetric else self._unrounded
+        return Line.between(points[pair.first], points[pair.second], points[pair.others]).gap_p_value()
+
+    def neighboring_pairs(
+        self, groups: list[np.ndarray], *, all_linked: bool = False
+    ) -> tuple[np.ndarray, dict[tuple[int, int], Pair]]:
+        """Give each group's nearest, and those pairs by their ordered numbers.
+
+        The nearest is the group with which it shares most neighbours, or else that with the nearest centre.
+        `all_linked` adds the pairs that share any and have no third group between them: two curved groups may
+        come close in one place only.
+        """
+        links = self._links_between(groups)
+        nearest = np.ravel(links.argmax(axis=1))
+        is_island = np.diff(links.indptr) == 0
+        centres = np.array([self.coordinates[rows].mean(axis=0) for rows in groups])
+        if is_island.any():
+            nearest[is_island] = nearest_rows(PointSpace(centres, "euclidean"), 2).indices[is_island, 1]
+        linked = np.split(links.indices, links.indptr[1:-1])
+        wanted = list(enumerate(nearest.tolist()))
+        if all_linked:
+            for first, others in enumerate(linked):
+                wanted += [(first, second) for second in _unobstructed(centres, first, others).tolist()]
+        pairs = {}
+        for first, second in dict.fromkeys(map(_ordered, wanted)):
+            touching = {*linked[first].tolist(), *linked[second].tolist()} - {first, second}
+            others = np.concatenate([np.empty(0, np.intp), *(groups[other] for other in sorted(touching))])
+            pairs[first, second] = Pair(groups[first], groups[second], others, is_island[[first, second]].any())
+        return nearest, pairs
+
+    def rivals(self, groups: list[np.ndarray]) -> Rivals:
+        """Test each of two or more groups of rows against its nearest."""
+        nearest, pairs = self.neighboring_pairs(groups)
+        of_pair = {}
+        for numbers, pair in pairs.items():
+            p_value = len(pairs) * self.p_value(pair)
+            if p_value >= SIGNIFICANCE:
+                p_value = min(p_value, len(pairs) * self.p_value(pair, symmetric=True), 1.0)
+            of_pair[numbers] = p_value
+        p_values = np.array([of_pair[_ordered(numbers)] for numbers in enumerate(nearest.tolist())])
+        sizes = np.array([len(rows) for rows in groups])
+        return Rivals(nearest, p_values, list(map(verdict_of, p_values, np.minimum(sizes, sizes[nearest]))))
+
+    def _links_between(self, groups: list[np.ndarray]) -> sparse.csr_array:
+        labels = np.full(self.space.n, -1)
+        for label, rows in enumerate(groups):
+            labels[rows] = label
+        members = np.concatenate(groups)
+        others = labels[self.indices[members]]
+        own = np.broadcast_to(labels[members, None], others.shape)
+        across = self.related[members] & (others >= 0) & (others != own)
+        links = sparse.csr_array((np.ones(across.sum()), (own[across], others[across])), (len(groups),) * 2)
+        return links + links.T
+
+
+def _unobstructed(centres: np.ndarray, group: int, others: np.ndarray) -> np.ndarray:
+    """Keep those of `others` for which no third is nearer to both ends than these are to each other."""
+    from_group = np.linalg.norm(centres[others] - centres[group], axis=1)
+    detours = np.maximum(from_group, cdist(centres[others], centres[others]))
+    return others[~(detours < from_group[:, None]).any(axis=1)]
+
+
+def _ordered(numbers: tuple[int, int]) -> tuple[int, int]:
+    return min(numbers), max(numbers)
+
+
+def verdict_of(p_value: float, n_rows: int) -> str:
+    """Name the outcome of a test, whose smaller group has `n_rows`."""
+    if p_value < SIGNIFICANCE:
+        return GAP
+    if n_rows < _FEWEST_ROWS_FOR_NO_GAP:
+        return TOO_FEW_ROWS
+    return NO_GAP
+
+
+def groups_of(labels: np.ndarray) -> list[np.ndarray]:
+    """Give the rows of each label from 0 up."""
+    rows = np.argsort(labels, kind="stable")
+    return np.split(rows, np.searchsorted(labels[rows], np.arange(labels.max() + 1)))[1:]
