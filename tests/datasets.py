@@ -26,10 +26,14 @@ HEALTH_RECORDS = (
 )
 
 
-def path(name):
+def folder():
     if not FOLDER.is_dir():
         pytest.skip("the real data sets are absent; set SKDREVAL_DATA to their folder")
-    return FOLDER / (f"health_records/{name}.csv" if name in HEALTH_RECORDS else f"{name}.csv.gz")
+    return FOLDER
+
+
+def path(name):
+    return folder() / (f"health_records/{name}.csv" if name in HEALTH_RECORDS else f"{name}.csv.gz")
 
 
 def table(name):

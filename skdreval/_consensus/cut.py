@@ -15,31 +15,34 @@ _MOST_DENSE_PATTERNS = 400
 
 def spectral_cut(
     shared: Coassociation,
-    blocks: list[np.ndarray],
+    components: list[np.ndarray],
     k: int,
-    block_distances: Callable[[], np.ndarray],
+    component_distances: Callable[[], np.ndarray],
 ) -> np.ndarray:
     """Label the patterns with `k` groups, or as many as there are patterns.
 
-    Perfect agreement makes the graph disconnected, which stalls eigensolvers, so each block is
-    solved alone. With fewer groups than blocks the runs give no hint, and the blocks are merged by
-    average linkage on `block_distances`, a condensed matrix.
+    Perfect agreement makes the graph disconnected, which stalls eigensolvers, so each component is
+    solved alone. With fewer groups than components the runs give no hint, and the components are merged by
+    average linkage on `component_distances`, a condensed matrix.
     """
     labels = np.empty(len(shared.counts), np.intp)
-    if k <= len(blocks):
-        merged = cut_tree(linkage(block_distances(), "average"), k).ravel() if k < len(blocks) else range(k)
-        for block, label in zip(blocks, merged, strict=True):
-            labels[block] = label
+    if k <= len(components):
+        merged = np.arange(k)
+        if k < len(components):
+            merged = cut_tree(linkage(component_distances(), "average"), k).ravel()
+        for component, label in zip(components, merged, strict=True):
+            labels[component] = label
         return labels
 
-    spare = k - len(blocks)
-    spectra = [_leading_pairs(shared.take(block), min(spare + 1, len(block))) for block in blocks]
-    # Each block has one group. The others go where the next eigenvalues are largest.
-    owners = np.repeat(np.arange(len(blocks)), [len(values) - 1 for values, _ in spectra])
+    spare = k - len(components)
+    spectra = [_leading_pairs(shared.take(component), min(spare + 1, len(component))) for component in components]
+    # Each component has one group. The others go where the next eigenvalues are largest.
+    owners = np.repeat(np.arange(len(components)), [len(values) - 1 for values, _ in spectra])
     winners = np.argsort(-np.concatenate([values[1:] for values, _ in spectra]), kind="stable")[:spare]
-    n_groups = 1 + np.bincount(owners[winners], minlength=len(blocks))
-    for block, (_, vectors), count, end in zip(blocks, spectra, n_groups, np.cumsum(n_groups), strict=True):
-        labels[block] = end - count + _k_means(vectors[:, :count], shared.counts[block])
+    n_groups = 1 + np.bincount(owners[winners], minlength=len(components))
+    ends = np.cumsum(n_groups)
+    for component, (_, vectors), count, end in zip(components, spectra, n_groups, ends, strict=True):
+        labels[component] = end - count + _k_means(vectors[:, :count], shared.counts[component])
     return labels
 
 
@@ -49,7 +52,8 @@ def _leading_pairs(shared: Coassociation, count: int) -> tuple[np.ndarray, np.nd
     if count == 1:
         return np.ones(1), np.ones((size, 1))
     degrees = shared.times(shared.counts.astype(np.float64)) - shared.diagonal
-    scale, loops = np.sqrt(shared.counts / degrees), shared.diagonal / degrees
+    scale = np.sqrt(shared.counts / degrees)
+    loops = shared.diagonal / degrees
     if size <= max(_MOST_DENSE_PATTERNS, 4 * count):
         values, vectors = linalg.eigh(scale[:, None] * shared.matrix * scale - np.diag(loops))
     else:

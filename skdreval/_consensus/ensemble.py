@@ -1,53 +1,44 @@
-"""Making the runs of a consensus: their layouts, and then their labels."""
+"""Making the runs of a consensus: their layouts, and then their votes or labels."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skdreval._adapters.refit import fit_fresh
-from skdreval._consensus.chance import least_mass
 from skdreval._consensus.coassociation import ABSENT
-from skdreval._density.clusterers import WaryHDBSCAN, cluster_points
+from skdreval._consensus.core import Core, find_core, unrelated_rows
+from skdreval._consensus.recipe import DEFAULT_MIN_CLUSTER_SIZE, Recipe, drawn_count
+from skdreval._consensus.votes import SMALLEST_SCALE, Ballot, Votes
+from skdreval._density.clusterers import cluster_points
+from skdreval._distances.families import Metric
 from skdreval._distances.inputs import data_space, embedding_space
+from skdreval._distances.neighbors import Neighbors
 from skdreval._distances.space import Space
-from skdreval._geometry import GEOMETRIES
+from skdreval._evidence.gaps import N_NEIGHBORS
+from skdreval._evidence.links import close_links
 from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._runtime.jobs import Jobs
+from skdreval._runtime.memo import fingerprint
 from skdreval._runtime.store import Store
-from skdreval._umap.graph import curve_parameters, find_neighbors, first_copies, fuzzy_graph
-from skdreval._umap.runs import Plan, make_plan, run_blocks
+from skdreval._umap.graph import find_neighbors, first_copies, fuzzy_graph
+from skdreval._umap.runs import UMAPRuns
+from skdreval._validation.data import Matrix
 from skdreval._validation.seeds import run_seed
+
+Result = TypeVar("Result")
 
 _RUNS_PER_CLUSTERING_JOB = 8
 
 
-class Recipe(NamedTuple):
-    """All that decides the layouts, given the data."""
-
-    n_runs: int
-    n_neighbors: int
-    min_dist: float
-    n_components: int
-    geometry: str
-    reducer: Any
-    row_fraction: float
-    feature_fraction: float
-    seed: int
-
-    @property
-    def shares_graph(self) -> bool:
-        return self.reducer is None and self.row_fraction == self.feature_fraction == 1
-
-
-class Groundwork(NamedTuple):
-    """What the one search for neighbours gives all the runs."""
-
-    plan: Plan | None
-    originals: np.ndarray  # For each row, its first copy.
-    unrelated: np.ndarray  # Which rows have no neighbour.
-    least_mass: float
+class Runs(NamedTuple):
+    layouts: np.ndarray  # (runs, rows, dimensions)
+    core: Core
+    labels: np.ndarray | None = None  # (runs, rows), from a user's clusterer.
+    votes: Votes | None = None  # On the rows of the core, without one.
 
 
 @dataclass
@@ -58,97 +49,143 @@ class Ensemble:
     store: Store
     jobs: Jobs
 
-    def run(self, clusterer: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Give the layouts (runs, rows, dimensions) and labels (runs, rows). Copies of a row share both."""
-        key = self.space.identity, self.store.name(self.recipe)
-        wary = isinstance(clusterer, WaryHDBSCAN)
-        with self.jobs.step("Building the graph"):
-            groundwork = self.store.get(("groundwork", key, wary), _prepare, self.view, self.recipe, wary)
-        if wary:
-            clusterer = clusterer._replace(least_mass=groundwork.least_mass)
-        layouts = self._lay_out(key, groundwork.plan)
-        layouts[:, groundwork.unrelated] = np.nan  # Other reducers put such rows anywhere.
-        labels = self._label((key, self.store.name(clusterer)), layouts, clusterer)
-        for layout, run in zip(layouts, labels, strict=True):
-            _unite_copies(layout, run, groundwork.originals)
-        return layouts, labels
+    def run(self, clusterer: BaseEstimator | None, min_cluster_size: int, min_samples: int) -> Runs:
+        """Make the layouts, and let `clusterer` label each; without one, each votes at several scales."""
+        if clusterer is None:
+            return self._vote(min_cluster_size, min_samples)
+        return self._label(clusterer)
 
-    def _lay_out(self, key: Hashable, plan: Plan | None) -> np.ndarray:
-        recipe, store = self.recipe, self.store
-        if plan is not None:
-            blocks = run_blocks(recipe.n_runs, recipe.n_components)
-            tasks = [(store, ("block", key, i), _kernel_runs, recipe, runs) for i, runs in enumerate(blocks)]
-            return np.concatenate(self.jobs.run("Embedding", _kept, tasks, shared=plan, sizes=[*map(len, blocks)]))
-        runs = [
-            (store, ("run", key, i), _separate_run, self.space.metric, recipe, i) for i in range(recipe.n_runs)
+    def _vote(self, min_cluster_size: int, min_samples: int) -> Runs:
+        n_links = max(N_NEIGHBORS, min_samples)
+        with self.jobs.step("Building the graph"):
+            core = find_core(self.view, self._searcher(max(n_links, self.recipe.n_neighbors)), min_cluster_size)
+        if self.recipe.reducer is None:
+            cache_key = self._cache_key(), fingerprint(core.rows)
+            layouts = self._lay_out(cache_key, core.space_in(self.space), core.neighbors)
+        else:  # A user's reducer may have settings that are bound to the rows.
+            layouts = self._lay_out(self._cache_key(), self.space, core.neighbors)[:, core.rows]
+
+        core = core.with_nearest(n_links)
+        own_rows = np.arange(len(core.rows), dtype=np.int32)[:, None]
+        links = np.where(close_links(core.neighbors), core.indices[:, 1:], own_rows)
+        smallest_scale = 1 if core.is_heaps else SMALLEST_SCALE
+        ballot = Ballot(links, core.counts, min_cluster_size, min_samples, smallest_scale, self.recipe.geometry)
+        batches = _clustering_batches(len(layouts))
+        tasks = [(layouts[batch],) for batch in batches]
+        votes = self.jobs.run("Clustering", _vote_runs, tasks, shared=ballot, sizes=[*map(len, batches)])
+        return Runs(core.spread(layouts, np.nan), core, votes=Votes.join(votes))
+
+    def _label(self, clusterer: BaseEstimator) -> Runs:
+        search = self._searcher(max(N_NEIGHBORS, self.recipe.n_neighbors))
+        with self.jobs.step("Building the graph"):
+            neighbors = search(self.view)
+            core = find_core(self.view, search, DEFAULT_MIN_CLUSTER_SIZE, neighbors)
+        layouts = self._lay_out(self._cache_key(), self.space, neighbors)
+        layouts[:, unrelated_rows(self.view, neighbors)] = np.nan  # Other reducers put such rows anywhere.
+
+        cache_key = self._cache_key(), self.store.name(clusterer)
+        batches = _clustering_batches(len(layouts))
+        tasks = [
+            (self.store, ("labels", cache_key, number), _cluster_runs, layouts[batch], self.recipe, batch)
+            for number, batch in enumerate(batches)
+        ]
+        parts = self.jobs.run("Clustering", _stored, tasks, shared=clusterer, sizes=[*map(len, batches)])
+        labels = np.concatenate(parts)
+        originals = first_copies(neighbors)
+        for layout, run_labels in zip(layouts, labels, strict=True):
+            _unite_copies(layout, run_labels, originals)
+        return Runs(layouts, core.with_nearest(N_NEIGHBORS), labels=labels)
+
+    def _cache_key(self) -> Hashable:
+        return self.space.identity, self.store.name(self.recipe)
+
+    def _searcher(self, k: int) -> Callable[[Space], Neighbors]:
+        def search(space: Space) -> Neighbors:
+            n_neighbors = min(k, space.n)
+            return self.store.get(("neighbors", space.identity, n_neighbors), find_neighbors, space, n_neighbors)
+
+        return search
+
+    def _lay_out(self, cache_key: Hashable, space: Space, neighbors: Neighbors) -> np.ndarray:
+        recipe = self.recipe
+        if recipe.shares_graph:
+            runs = self.store.get(("start", cache_key), _umap_runs, space, neighbors, recipe)
+            tasks = [
+                (self.store, ("batch", cache_key, number), _lay_out_batch, batch)
+                for number, batch in enumerate(runs.batches)
+            ]
+            parts = self.jobs.run("Embedding", _stored, tasks, shared=runs, sizes=[*map(len, runs.batches)])
+            return np.concatenate(parts)
+        separate = [
+            (self.store, ("run", cache_key, run), _separate_run, space.metric, recipe, run)
+            for run in range(recipe.n_runs)
         ]
         prefer = "threads" if recipe.reducer is None else "processes"
-        return np.concatenate(self.jobs.run("Embedding", _kept, runs, shared=self.space.data, prefer=prefer))
-
-    def _label(self, key: Hashable, layouts: np.ndarray, clusterer: Any) -> np.ndarray:
-        n_jobs = -(-len(layouts) // _RUNS_PER_CLUSTERING_JOB)
-        blocks, parts = np.array_split(np.arange(len(layouts)), n_jobs), np.array_split(layouts, n_jobs)
-        tasks = [
-            (self.store, ("labels", key, i), _cluster_runs, parts[i], self.recipe, blocks[i])
-            for i in range(n_jobs)
-        ]
-        return np.concatenate(
-            self.jobs.run("Clustering", _kept, tasks, shared=clusterer, sizes=[*map(len, blocks)])
-        )
+        return np.stack(self.jobs.run("Embedding", _stored, separate, shared=space.data, prefer=prefer))
 
 
-def _kept(shared: Any, store: Store, key: Hashable, function: Callable[..., np.ndarray], *rest: Any) -> np.ndarray:
-    return store.get(key, function, shared, *rest)
+def _stored(shared: Any, store: Store, cache_key: Hashable, function: Callable[..., Result], *rest: Any) -> Result:
+    return store.get(cache_key, function, shared, *rest)
 
 
-def drawn_count(total: int, fraction: float) -> int:
-    return max(1, round(total * fraction))
+def _clustering_batches(n_runs: int) -> list[np.ndarray]:
+    return np.array_split(np.arange(n_runs), math.ceil(n_runs / _RUNS_PER_CLUSTERING_JOB))
 
 
-def _prepare(space: Space, recipe: Recipe, wary: bool) -> Groundwork:
-    neighbors = find_neighbors(space, recipe.n_neighbors)
-    unrelated = np.isinf(neighbors.distances[:, 1:]).all(axis=1)
-    if unrelated.all():
-        raise ValueError(f"No two rows of X have anything in common under metric={space.metric!r}.")
-    plan = None
-    if recipe.shares_graph:
-        plan = make_plan(space, fuzzy_graph(neighbors), recipe.n_components, recipe.n_runs, recipe.seed)
-    mass = least_mass(neighbors, recipe.geometry) if wary else 0.0
-    return Groundwork(plan, first_copies(neighbors), unrelated, mass)
+def _umap_runs(space: Space, neighbors: Neighbors, recipe: Recipe) -> UMAPRuns:
+    nearest = Neighbors(*(part[:, : recipe.n_neighbors] for part in neighbors))
+    return UMAPRuns(
+        fuzzy_graph(nearest),
+        space,
+        n_runs=recipe.n_runs,
+        n_components=recipe.n_components,
+        geometry=recipe.geometry,
+        min_dist=recipe.min_dist,
+        n_epochs=recipe.n_epochs,
+        seed=recipe.seed,
+    )
 
 
-def _kernel_runs(plan: Plan, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
-    return plan.lay_out(runs, np.tile(curve_parameters(recipe.min_dist, 1.0), (len(runs), 1)), recipe.geometry)
+def _lay_out_batch(runs: UMAPRuns, batch: np.ndarray) -> np.ndarray:
+    return runs.lay_out_batch(batch)
 
 
-def _separate_run(data: Any, metric: Any, recipe: Recipe, run: int) -> np.ndarray:
+def _separate_run(data: Matrix, metric: Metric, recipe: Recipe, run: int) -> np.ndarray:
     """Make one run that shares no graph with the others: of another reducer, or on a sample."""
     seed = run_seed(recipe.seed, run)
     rng = np.random.default_rng(seed)
-    rows, columns = (
-        np.sort(rng.permutation(total)[: drawn_count(total, fraction)])
-        for total, fraction in zip(data.shape, (recipe.row_fraction, recipe.feature_fraction), strict=True)
-    )
-    sample = data[np.ix_(rows, rows if metric == "precomputed" else columns)]
+    n_rows, n_columns = data.shape
+    rows = np.sort(rng.permutation(n_rows)[: max(drawn_count(n_rows, recipe.row_fraction), 2)])
+    columns = np.sort(rng.permutation(n_columns)[: drawn_count(n_columns, recipe.feature_fraction)])
+    if metric == "precomputed":
+        columns = rows
+    sample = data[np.ix_(rows, columns)]
     if recipe.reducer is None:
         space = data_space(sample, metric)
-        plan = make_plan(
-            space, fuzzy_graph(find_neighbors(space, recipe.n_neighbors)), recipe.n_components, 1, seed
-        )
-        points = _kernel_runs(plan, recipe, np.array([0]))[0]
+        neighbors = find_neighbors(space, min(recipe.n_neighbors, space.n))
+        points = _umap_runs(space, neighbors, recipe._replace(n_runs=1, seed=seed)).lay_out()[0]
     else:
         points = fit_fresh(recipe.reducer, sample, seed)
-    layout = np.full((1, data.shape[0], points.shape[1]), np.nan, points.dtype)
-    layout[0, rows] = points
+    layout = np.full((n_rows, points.shape[1]), np.nan, points.dtype)
+    layout[rows] = points
     return layout
 
 
-def _cluster_runs(clusterer: Any, layouts: np.ndarray, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
+def _vote_runs(ballot: Ballot, layouts: np.ndarray) -> Votes:
+    votes = []
+    for layout in layouts:
+        stop_if_abandoned()
+        ballot.geometry.check_points(layout[~np.isnan(layout[:, 0])])
+        votes.append(ballot.vote(layout))
+    return Votes.join(votes)
+
+
+def _cluster_runs(clusterer: BaseEstimator, layouts: np.ndarray, recipe: Recipe, runs: np.ndarray) -> np.ndarray:
     labels = np.full(layouts.shape[:2], ABSENT, np.int32)
     for layout, run_labels, run in zip(layouts, labels, runs, strict=True):
         stop_if_abandoned()
         present = np.isfinite(layout).all(axis=1)
-        space = embedding_space(layout[present], GEOMETRIES[recipe.geometry])
+        space = embedding_space(layout[present], recipe.geometry)
         run_labels[present] = cluster_points(clusterer, space, run_seed(recipe.seed, run))
     return labels
 
@@ -156,8 +193,9 @@ def _cluster_runs(clusterer: Any, layouts: np.ndarray, recipe: Recipe, runs: np.
 def _unite_copies(layout: np.ndarray, labels: np.ndarray, originals: np.ndarray) -> None:
     """Give all copies of a row the place and label of the first copy that the run has."""
     present = np.flatnonzero(labels != ABSENT)
-    source = np.arange(len(labels))
-    source[originals[present[::-1]]] = present[::-1]
-    layout[:], labels[:] = layout[source[originals]], labels[source[originals]]
+    sources = np.arange(len(labels))
+    sources[originals[present[::-1]]] = present[::-1]
+    layout[:] = layout[sources[originals]]
+    labels[:] = labels[sources[originals]]
     clustered = labels >= 0  # A cluster of copies alone may just have gone.
     labels[clustered] = np.cumsum(np.bincount(labels[clustered]) > 0)[labels[clustered]] - 1

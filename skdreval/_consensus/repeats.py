@@ -9,8 +9,8 @@ _PROBES = 200
 _TOLERANCE = 1e-3  # Of the widest distance: above what iterative eigensolvers leave, far below what a seed does.
 
 
-def runs_repeat(layouts: np.ndarray, labels: np.ndarray, geometry: Geometry) -> bool:
-    """Whether several runs all have the same labels and the same layout, be it turned or mirrored."""
+def runs_repeat(layouts: np.ndarray, labels: np.ndarray | None, geometry: Geometry) -> bool:
+    """Whether several runs all have the same layout and labels, be it turned or mirrored."""
     present = np.isfinite(layouts).all(axis=2)
     if len(layouts) == 1 or (present != present[0]).any():
         return False
@@ -22,8 +22,7 @@ def runs_repeat(layouts: np.ndarray, labels: np.ndarray, geometry: Geometry) -> 
         return geometry.distance(points[1:], points[:-1])
 
     first = distances(layouts[0])
-    return all(
-        np.abs(distances(layout) - first).max(initial=0) <= _TOLERANCE * first.max(initial=0)
-        and adjusted_rand(run[rows], labels[0, rows]) == 1
-        for layout, run in zip(layouts[1:], labels[1:], strict=True)
-    )
+    tolerance = _TOLERANCE * first.max(initial=0)
+    if any(np.abs(distances(layout) - first).max(initial=0) > tolerance for layout in layouts[1:]):
+        return False
+    return labels is None or all(adjusted_rand(run[rows], labels[0, rows]) == 1 for run in labels[1:])

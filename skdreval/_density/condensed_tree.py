@@ -8,11 +8,10 @@ from skdreval._simd.jit import inlined, kernel
 
 
 class Selection(NamedTuple):
-    """Which clusters to take. All but `least_mass` are options of scikit-learn's and hdbscan's estimators."""
+    """Which clusters to take. These are options of scikit-learn's and hdbscan's estimators."""
 
     min_cluster_size: int
     leaves: bool = False
-    least_mass: float = 0.0  # All is noise if the clusters have less than this share of the whole's stability.
     epsilon: float = 0.0  # Clusters that part below this distance stay together.
     max_epsilon: float = np.inf
     max_cluster_size: float = np.inf
@@ -45,7 +44,6 @@ def _select_clusters(
     distances: np.ndarray,
     min_cluster_size: int,
     leaves: bool,
-    least_mass: float,
     epsilon: float,
     max_epsilon: float,
     max_cluster_size: float,
@@ -73,8 +71,6 @@ def _select_clusters(
                 stability_below[parent] += tree.stability[cluster]
             else:
                 stability_below[parent] += stability_below[cluster]
-    if stability_below[0] < least_mass * tree.stability[0]:
-        chosen[:] = False
     _join_close_clusters(tree, chosen, epsilon, allow_single_cluster)
     return _labels(tree, chosen, epsilon)
 

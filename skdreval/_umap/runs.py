@@ -1,21 +1,18 @@
 """From a neighbour graph to finished layouts."""
 
-import copy
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 from skdreval._distances.space import Space
-from skdreval._geometry import FLAT, GEOMETRIES, Geometry
+from skdreval._geometry import FLAT, Geometry
 from skdreval._runtime.threads import one_blas_thread
 from skdreval._umap.graph import curve_parameters
 from skdreval._umap.optimizer import optimize
 from skdreval._umap.pool import LANES_PER_VECTOR
 from skdreval._umap.start import spectral_start
-from skdreval._validation.limits import MOST_DIMENSIONS as MOST_DIMENSIONS
 from skdreval._validation.limits import check_fits_memory
 
 
@@ -146,22 +143,3 @@ def _vectors_per_batch(dimensions: int) -> int:
     if dimensions <= 6:
         return 2
     return 1
-
-
-# The former interface.
-run_blocks = _batches
-
-
-class Plan(NamedTuple):
-    runs: UMAPRuns
-
-    def lay_out(self, batch: np.ndarray, curves: np.ndarray, geometry: str) -> np.ndarray:
-        runs = copy.copy(self.runs)
-        runs.geometry = GEOMETRIES[geometry]
-        runs._curves = np.zeros((batch[-1] + 1, 2))
-        runs._curves[batch] = curves
-        return runs.lay_out_batch(batch)
-
-
-def make_plan(space: Space, graph: sparse.csr_array, dimensions: int, n_starts: int, seed: int) -> Plan:
-    return Plan(UMAPRuns(graph, space, n_runs=n_starts, n_components=dimensions, seed=seed))

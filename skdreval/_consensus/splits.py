@@ -1,0 +1,201 @@
+"""The spectral cut of the votes, repeated to give a tree."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from skdreval._consensus.coassociation import NOISE
+from skdreval._consensus.votes import Votes
+from skdreval._runtime.cancelling import stop_if_abandoned
+
+NO_SPLIT = -1
+_MOST_LANCZOS_STEPS = 40
+_LANCZOS_TOLERANCE = 2e-4
+_POLISHING_ROUNDS = 8
+# A part with less than this share of the rows is left whole, once its best cut is as poor as this.
+_FINEST_SHARE = 1 / 128
+_POOR_CUT = 0.3
+
+
+class Splits(NamedTuple):
+    """Split i parts `order[starts[i]:middles[i]]` from `order[middles[i]:stops[i]]`. Parents come first."""
+
+    n_rows: int
+    order: np.ndarray  # Without the few rows that the runs link to no cluster, as when none drew them.
+    starts: np.ndarray
+    middles: np.ndarray
+    stops: np.ndarray
+    parents: np.ndarray  # NO_SPLIT for the root.
+    normalized_cuts: np.ndarray
+
+    def sides(self, split: int) -> tuple[np.ndarray, np.ndarray]:
+        middle = self.middles[split]
+        return self.order[self.starts[split] : middle], self.order[middle : self.stops[split]]
+
+    def children(self) -> np.ndarray:
+        """Give the split of each split's two sides, or NO_SPLIT where a side is a leaf."""
+        children = np.full((len(self.parents), 2), NO_SPLIT)
+        inner = np.arange(1, len(self.parents))
+        is_second = self.starts[inner] != self.starts[self.parents[inner]]
+        children[self.parents[inner], is_second.astype(np.intp)] = inner
+        return children
+
+    def with_ancestors(self, marked: np.ndarray) -> np.ndarray:
+        marked = marked.copy()
+        for split in range(len(marked) - 1, 0, -1):
+            marked[self.parents[split]] |= marked[split]
+        return marked
+
+    def labels(self, made: np.ndarray) -> np.ndarray:
+        """Label the rows after the splits `made`, which must include their parents."""
+        boundaries = np.zeros(len(self.order), np.intp)
+        boundaries[self.middles[made]] = 1
+        labels = np.full(self.n_rows, NOISE)
+        labels[self.order] = np.cumsum(boundaries)
+        return labels
+
+
+class _Part(NamedTuple):
+    """Rows that wait to be split."""
+
+    start: int
+    stop: int
+    parent: int
+    votes: Votes  # Among these rows and maybe others.
+    places: np.ndarray  # Where these rows are in `votes`.
+
+
+def split_repeatedly(votes: Votes, counts: np.ndarray, min_cluster_size: int) -> Splits:
+    """Cut in two again and again. `counts` are the rows' numbers of copies, which count towards the size."""
+    n = len(counts)
+    components = _components(votes)
+    order = np.flatnonzero(np.bincount(components, counts)[components] >= min_cluster_size)
+    pending = [_Part(0, len(order), NO_SPLIT, votes, order.copy())]
+    if not len(order):  # Then the rows are too few for more than one cluster.
+        order = np.arange(n)
+    found: list[tuple[int, int, int, int]] = []
+    normalized_cuts = []
+    while pending:
+        stop_if_abandoned()
+        part = pending.pop()
+        rows = order[part.start : part.stop]
+        if len(rows) < 2 or counts[rows].sum() < 2 * min_cluster_size:
+            continue
+        inner = part.votes.take(part.places)
+        if np.ptp(components[rows]) > 0:
+            side = _larger_components(components[rows])
+            normalized_cut = 0.0
+        else:
+            side, normalized_cut = _bisect(inner, counts[rows], min_cluster_size)
+        if normalized_cut == np.inf or (normalized_cut > _POOR_CUT and len(rows) < _FINEST_SHARE * n):
+            continue
+        first = np.flatnonzero(side)
+        second = np.flatnonzero(~side)
+        middle = part.start + len(first)
+        order[part.start : part.stop] = np.concatenate([rows[first], rows[second]])
+        pending.append(_Part(middle, part.stop, len(found), inner, second))
+        pending.append(_Part(part.start, middle, len(found), inner, first))
+        found.append((part.start, middle, part.stop, part.parent))
+        normalized_cuts.append(normalized_cut)
+    starts, middles, stops, parents = np.array(found, np.intp).reshape(-1, 4).T
+    return Splits(n, order, starts, middles, stops, parents, np.array(normalized_cuts))
+
+
+def _larger_components(components: np.ndarray) -> np.ndarray:
+    """Mark about half of the rows, in whole components. The runs say nothing of which belong together."""
+    return components <= min(np.median(components), components.max() - 1)
+
+
+def _components(votes: Votes) -> np.ndarray:
+    """Number the sets of rows that no run links to each other, from the largest down."""
+    tops = np.where(votes.parents >= 0, votes.parents, np.arange(len(votes.parents), dtype=np.int32))
+    while not np.array_equal(tops[tops], tops):
+        tops = tops[tops]
+    components = np.arange(len(votes.leaves))
+    for leaves in votes.leaves.T:
+        present = leaves >= 0
+        _, firsts, groups = np.unique(tops[leaves[present]], return_index=True, return_inverse=True)
+        if np.array_equal(components[present][firsts][groups], components[present]):
+            continue  # This run links nothing new.
+        n_components = components.max() + 1
+        size = n_components + len(groups)
+        links = (components[present], n_components + groups)
+        graph = sparse.coo_array((np.ones(len(groups), bool), links), (size, size))
+        components = connected_components(graph, directed=False)[1][components]
+        if not components.any():
+            return components
+    ranks = np.argsort(np.argsort(-np.bincount(components), kind="stable"))
+    return ranks[components]
+
+
+def _bisect(votes: Votes, counts: np.ndarray, min_cluster_size: int) -> tuple[np.ndarray, float]:
+    """Give a side of the least normalised cut along the second eigenvector, and that cut, or infinity."""
+    degrees = votes.times(np.ones(len(counts)))
+    positions = _second_eigenvector(votes, degrees)
+    order = np.argsort(positions, kind="stable")
+    volumes = np.cumsum(degrees[order])[:-1]
+    cuts = votes.cuts_along(order)[:-1]
+    normalized_cuts = cuts / volumes + cuts / (degrees.sum() - volumes)
+    sizes = np.cumsum(counts[order])[:-1]
+    allowed = np.minimum(sizes, counts.sum() - sizes) >= min_cluster_size
+    allowed &= np.diff(positions[order]) > 0  # Rows that no run tells apart stay together.
+    side = np.zeros(len(counts), bool)
+    if not allowed.any():
+        return side, np.inf
+    best = np.where(allowed, normalized_cuts, np.inf).argmin()
+    side[order[: best + 1]] = True
+    return _polished(votes, degrees, side, counts, min_cluster_size)
+
+
+def _polished(
+    votes: Votes, degrees: np.ndarray, side: np.ndarray, counts: np.ndarray, min_cluster_size: int
+) -> tuple[np.ndarray, float]:
+    """Move the rows that one eigenvector left on the wrong side, while that lowers the normalised cut."""
+    best_side = side
+    best_cut = np.inf
+    for _ in range(_POLISHING_ROUNDS + 1):
+        to_side = votes.times(side.astype(np.float64))
+        volume = degrees[side].sum()
+        other_volume = degrees.sum() - volume
+        cut = max(to_side[~side].sum(), 0.0)
+        normalized_cut = cut / volume + cut / other_volume
+        if normalized_cut >= best_cut:
+            break
+        best_side = side
+        best_cut = normalized_cut
+        side = to_side > degrees / 2
+        if min(counts[side].sum(), counts[~side].sum()) < min_cluster_size or np.array_equal(side, best_side):
+            break
+    return best_side, best_cut
+
+
+def _second_eigenvector(votes: Votes, degrees: np.ndarray) -> np.ndarray:
+    """Give the random walk's slowest mode by Lanczos's method.
+
+    Any mixture of nearly equal modes cuts as well as one of them, and ARPACK would go on to tell them apart.
+    """
+    n = len(degrees)
+    scale = 1 / np.sqrt(degrees)
+    basis = np.empty((_MOST_LANCZOS_STEPS + 1, n))
+    basis[0] = np.sqrt(degrees / degrees.sum())
+    projected = np.zeros((_MOST_LANCZOS_STEPS + 1, _MOST_LANCZOS_STEPS + 1))
+    # Starting from a product gives equal positions to rows with equal votes.
+    vector = scale * votes.times(np.random.default_rng(0).normal(size=n))
+    weights = np.zeros(0)
+    tolerance = 0.0
+    for step in range(1, _MOST_LANCZOS_STEPS + 1):
+        known = basis[:step]
+        vector -= (known @ vector) @ known
+        vector -= (known @ vector) @ known
+        length = np.linalg.norm(vector)
+        if length < 1e-9 or (step > 2 and length * abs(weights[-1]) < tolerance):
+            break
+        basis[step] = vector / length
+        vector = scale * votes.times(scale * basis[step])
+        projected[step, : step + 1] = basis[: step + 1] @ vector
+        values, vectors = np.linalg.eigh(projected[1 : step + 1, 1 : step + 1])
+        weights = vectors[:, -1]
+        tolerance = _LANCZOS_TOLERANCE * (max(1 - values[-1], 0.0) ** 0.5 + 0.05)
+    return votes.times(scale * (weights @ basis[1 : len(weights) + 1])) / degrees
