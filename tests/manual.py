@@ -6,8 +6,8 @@ import re
 import matplotlib
 
 
-def run_page(page):
-    """Run the page's blocks in order, holding each shown output, and give their number."""
+def run_page(page, *, hold_outputs=True):
+    """Run the page's blocks in order, and give their number."""
     matplotlib.use("agg")
     names = {}
     blocks = re.findall(r"^```(python|pycon)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
@@ -16,6 +16,9 @@ def run_page(page):
             exec(compile(code, page.name, "exec"), names)
         else:
             example = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
-            assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
             names = example.globs
+            if hold_outputs:
+                assert doctest.DocTestRunner().run(example, clear_globs=False).failed == 0
+            else:
+                exec(compile("".join(line.source for line in example.examples), page.name, "exec"), names)
     return len(blocks)

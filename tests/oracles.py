@@ -60,6 +60,14 @@ def coassociation(run_labels, noise="exclude"):
     return together / np.maximum(drawn, 1)
 
 
+def mean_best_jaccard(members, run_labels):
+    def best(run):
+        groups = [run == label for label in range(run.max() + 1)]
+        return max((members & group).sum() / ((members & (run > -2)) | group).sum() for group in groups)
+
+    return np.mean([best(run) for run in run_labels])
+
+
 def same_partition(a, b):
     return np.array_equal(a < 0, b < 0) and adjusted_rand_score(a, b) == 1
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.cluster import AgglomerativeClustering
+from sklearn.cluster import HDBSCAN, AgglomerativeClustering
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
@@ -291,10 +291,12 @@ def test_a_row_that_shares_nothing():
         search({"metric": ["jaccard"]}).fit(X)
 
 
-def test_one_small_blob_is_all_noise():
+def test_one_small_blob_is_one_cluster_and_under_hdbscan_all_noise():
     X = np.random.default_rng(0).normal(size=(60, 5))
-    with pytest.warns(UserWarning, match="lower min_cluster_size") as caught:
-        model = consensus().fit(X)
+    model = consensus().fit(X)
+    assert (model.n_clusters_, set(model.labels_), set(model.predict(X + 0.1))) == (1, {0}, {0})
+    with pytest.warns(UserWarning, match="lower the clusterer's sizes") as caught:
+        model = consensus(clusterer=HDBSCAN(25, copy=True)).fit(X)
     assert len(caught) == 1
     assert (model.n_clusters_, set(model.labels_), set(model.predict(X + 0.1))) == (0, {-1}, {-1})
     assert model.predict_proba(X).shape == (60, 0)
@@ -302,10 +304,9 @@ def test_one_small_blob_is_all_noise():
 
 @pytest.mark.parametrize(("n", "d"), [(120, 6), (250, 8), (400, 20), (700, 12), (1200, 100)])
 @pytest.mark.parametrize("kind", ["normal", "laplace"])
-def test_a_larger_cloud_is_all_noise_too(n, d, kind):
+def test_a_larger_cloud_is_one_cluster_too(n, d, kind):
     X = getattr(np.random.default_rng(n), kind)(size=(n, d))
-    with pytest.warns(UserWarning, match="one cloud"):
-        assert consensus().fit(X).n_clusters_ == 0
+    assert consensus().fit(X).n_clusters_ == 1
     X[::2, 0] += 6 * X.std()
     assert adjusted_rand_score(np.arange(n) % 2, consensus().fit_predict(X)) > 0.85
 
@@ -350,7 +351,7 @@ def test_too_large_is_refused_at_once(blobs):
         model.coassociation_matrix()
     X = np.random.default_rng(0).random((200_000, 2))
     for call in (
-        consensus(row_fraction=0.8).fit,
+        consensus(row_fraction=0.8, clusterer=HDBSCAN()).fit,
         consensus(clusterer=AgglomerativeClustering()).fit,
         make_reducer("kpca_rbf").fit,
         make_reducer("isomap").fit,

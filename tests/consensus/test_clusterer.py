@@ -7,7 +7,7 @@ import pytest
 from pacmap import PaCMAP
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.cluster import DBSCAN, KMeans
+from sklearn.cluster import DBSCAN, HDBSCAN, KMeans
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
@@ -32,7 +32,6 @@ def expected_failures(estimator):
     return dict.fromkeys(["check_estimator_sparse_array", "check_estimator_sparse_matrix"], reason)
 
 
-@pytest.mark.filterwarnings("ignore:Every row was noise")
 @estimator_checks.parametrize_with_checks([ConsensusUMAPClusterer(4)], expected_failed_checks=expected_failures)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -65,7 +64,7 @@ def test_defaults_are_right_and_repeatable(name):
 
 def test_the_papers_settings_in_a_pipeline():
     X, y = datasets.load("tcga_brca")
-    model = consensus(100, n_neighbors=30, n_components=3, min_cluster_size=30)
+    model = consensus(100, n_neighbors=30, n_components=3, clusterer=HDBSCAN(30))
     labels = make_pipeline(StandardScaler(with_std=False), model).fit_predict(X)
     assert model.n_clusters_ == 2
     assert adjusted_rand_score(y, labels) == pytest.approx(0.33, abs=0.03)
@@ -182,6 +181,7 @@ def test_the_data_are_neither_changed_nor_shared(blobs):
         *[{"n_components": 3, "output_metric": "haversine"}, {"min_cluster_size": 1}, {"min_samples": 999}],
         *[{"n_clusters": 0}, {"n_clusters": 151}, {"noise": "drop"}, {"reducer": "umap"}, {"clusterer": "dbscan"}],
         *[{"row_fraction": 0}, {"row_fraction": 0.01}, {"feature_fraction": 1.5}, {"memory": 3}, {"n_jobs": 0}],
+        {"n_epochs": 0},
     ],
     ids=str,
 )

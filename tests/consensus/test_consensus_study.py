@@ -62,11 +62,11 @@ def test_a_curved_space_finds_the_subtypes():
     grid = {
         "output_metric": ["haversine", "hyperboloid"],
         "n_neighbors": [10],
-        "min_samples": [5, 20],
+        "clusterer__min_samples": [5, 20],
         "noise": ["cluster"],
     }
     search = GridSearchCV(
-        consensus(32, min_cluster_size=30), grid, scoring="adjusted_rand_score", cv=WholeDataSplit()
+        consensus(32, clusterer=cluster.HDBSCAN(30)), grid, scoring="adjusted_rand_score", cv=WholeDataSplit()
     )
     assert search.fit(X, y).best_score_ >= 0.45
 
@@ -74,7 +74,7 @@ def test_a_curved_space_finds_the_subtypes():
 @pytest.mark.parametrize("seed", [0, None])
 def test_a_sweep_shares_layouts_through_memory(blobs, tmp_path, monkeypatch, seed):
     X, y = blobs
-    layouts = count_calls(monkeypatch, ensemble, "_kernel_runs")
+    layouts = count_calls(monkeypatch, ensemble, "_lay_out_batch")
     model = consensus(clusterer=cluster.DBSCAN(), memory=tmp_path, random_state=seed)
     grid = {"n_neighbors": [10, 20], "clusterer__eps": [0.3, 2], "noise": ["exclude", "cluster"]}
     search = GridSearchCV(model, grid, scoring="adjusted_rand_score", cv=WholeDataSplit(), error_score="raise")
@@ -97,15 +97,16 @@ def test_memory_is_keyed_by_all_that_matters_and_not_by_labels(blobs, tmp_path):
 
 
 def test_an_interrupted_fit_goes_on(blobs, tmp_path, monkeypatch):
-    started, lay_out = [], ensemble._kernel_runs
+    started = []
+    lay_out = ensemble._lay_out_batch
 
-    def dies_once(plan, recipe, runs):
-        started.append(runs[0])
+    def dies_once(runs, batch):
+        started.append(batch[0])
         if len(started) == 2:
             raise KeyboardInterrupt
-        return lay_out(plan, recipe, runs)
+        return lay_out(runs, batch)
 
-    monkeypatch.setattr(ensemble, "_kernel_runs", dies_once)
+    monkeypatch.setattr(ensemble, "_lay_out_batch", dies_once)
     with pytest.raises(KeyboardInterrupt):
         consensus(100, memory=tmp_path).fit(blobs[0])
     resumed = consensus(100, memory=tmp_path).fit(blobs[0])
@@ -119,18 +120,19 @@ def test_one_neighbour_search_serves_all_runs(blobs, monkeypatch):
     assert len(searches) == 1
 
 
-@pytest.fixture(scope="module")
-def digits_model():
-    return consensus(20).fit(datasets.load("digits")[0][:500])
+@pytest.fixture(scope="module", params=[None, cluster.HDBSCAN(22)], ids=["tree", "paper"])
+def digits_model(request):
+    return consensus(20, clusterer=request.param).fit(datasets.load("digits")[0][:500])
 
 
 @pytest.mark.parametrize("params", [{"n_clusters": 4}, {"noise": "cluster"}])
 def test_a_recut_equals_a_new_fit(digits_model, params, monkeypatch):
-    expected, before = consensus(20, **params).fit(datasets.load("digits")[0][:500]), digits_model.labels_.copy()
+    expected = consensus(20, clusterer=digits_model.clusterer, **params).fit(datasets.load("digits")[0][:500])
+    before = digits_model.labels_.copy()
     monkeypatch.delattr(ensemble.Ensemble, "run")
     recut = digits_model.recut(**params)
     assert recut.get_params() == expected.get_params()
-    for name in "labels_", "embedding_", "confidence_", "memberships_":
+    for name in "labels_", "embedding_", "confidence_", "memberships_", "level_labels_", "linkage_":
         np.testing.assert_array_equal(getattr(recut, name), getattr(expected, name))
     np.testing.assert_array_equal(digits_model.labels_, before)
 
@@ -144,15 +146,16 @@ def test_diagnostics(digits_model):
         block = P[np.ix_(model.labels_ == label, model.labels_ == label)]
         means = (block.sum(axis=1) - block.diagonal()) / (len(block) - 1)
         np.testing.assert_allclose(model.confidence_[model.labels_ == label], means)
-        assert stability == pytest.approx(means.mean())
+        assert stability == pytest.approx(oracles.mean_best_jaccard(model.labels_ == label, runs))
     np.testing.assert_allclose(model.run_agreement()[3], [adjusted_rand_score(runs[3], run) for run in runs])
 
 
 def test_settling(digits_model):
     table, runs = digits_model.settling().set_index("n_runs"), digits_model.run_labels_
-    assert table.loc[1, "with_other_runs"] == pytest.approx(
-        np.mean([adjusted_rand_score(a, b) for a, b in itertools.combinations(runs[:6], 2)])
-    )
+    if digits_model.clusterer is not None:  # The consensus of one run is then that run.
+        assert table.loc[1, "with_other_runs"] == pytest.approx(
+            np.mean([adjusted_rand_score(a, b) for a, b in itertools.combinations(runs[:6], 2)])
+        )
     assert table.loc[10, "with_other_runs"] > 0.9
     assert table.loc[20].tolist() == pytest.approx([digits_model.n_clusters_, 1, np.nan], nan_ok=True)
 

@@ -53,6 +53,7 @@ def _estimator_answers(estimator, rows):
             found[method] = getattr(estimator, method)(rows)
     if isinstance(estimator, skdreval.ConsensusUMAPClusterer):
         found["coassociation_matrix"] = estimator.coassociation_matrix(np.arange(0, 90, 5))
+        found["memberships_"] = estimator.memberships_
         found["run_agreement"] = estimator.run_agreement()
         found["recut"] = estimator.recut(n_clusters=2).labels_
         found["settling"] = pd.DataFrame(estimator.settling()).to_numpy(float)

@@ -40,7 +40,7 @@ def test_a_pickle_opens_with_the_same_answers(path):
 @pytest.mark.parametrize("page", sorted(HERE.glob("*/manual/*.txt")), ids=name_of)
 def test_the_code_of_a_released_manual_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert run_page(page) > 0
+    assert run_page(page, hold_outputs=False) > 0  # The changelog lists the defaults that have changed.
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("0.1.0/*.pickle.gz")), ids=name_of)

@@ -1,6 +1,7 @@
 """The consensus against loops of umap-learn and HDBSCAN, all on one core. The loops are timed on a few runs."""
 
 import hdbscan
+from sklearn.cluster import HDBSCAN
 from threadpoolctl import threadpool_limits
 from umap import UMAP
 
@@ -25,7 +26,9 @@ def loop(X, fastest, runs, **params):
 
 
 def ours(X, repeats=2, **params):
-    ConsensusUMAPClusterer(**params).fit(X[:100])
+    """Time the paper's procedure, which is the work that the loops do."""
+    params["clusterer"] = HDBSCAN(round(len(X) ** 0.5))
+    ConsensusUMAPClusterer(**params).fit(X[:400])
     return seconds(lambda: ConsensusUMAPClusterer(random_state=0, **params).fit(X), repeats)
 
 

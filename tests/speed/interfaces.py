@@ -87,10 +87,10 @@ def layouts(X, geometry, label):
     k, n_runs = min(30, n // 2), 100 if n <= 1000 else 32
     settings = {"n_neighbors": k, "n_components": 2, "output_metric": geometry, "min_dist": 0}
     model, peer = (
-        ConsensusUMAPClusterer(n_runs, **settings),
+        ConsensusUMAPClusterer(n_runs, clusterer=hdbscan.HDBSCAN(max(round(n**0.5), 15)), **settings),
         UMAP(**settings, compatibility_layout=False, n_jobs=1),
     )
-    model.fit(X[:100])
+    model.fit(X[:500])
     if n > 1000:  # From 4,096 rows umap-learn compiles other code.
         UMAP(**peer.get_params() | {"n_epochs": 1}).fit(X[:4100]).transform(X[:10])
     ours, whole = seconds(lambda: model.fit(X), repeats), seconds(lambda: peer.fit(X), repeats)

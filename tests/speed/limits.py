@@ -28,7 +28,7 @@ PAST_THE_LIMITS = [
     (250_000, 5, "evaluate(X, Y, 'saturn', sample_size=None)"),
     (250_000, 5, "evaluate(X, Y, 'hdbscaness', sample_size=None)"),
     (25_000, 5, "evaluate(X, Y, 'spearman', sample_size=None)"),
-    (25_000, 5, "Consensus(row_fraction=0.8).fit(X)"),
+    (25_000, 5, "Consensus(row_fraction=0.8, clusterer=AgglomerativeClustering(linkage='single')).fit(X)"),
     (25_000, 5, "Consensus(clusterer=AgglomerativeClustering()).fit(X)"),
     (25_000, 5, "make_reducer('isomap').fit(X)"),
     (250_000, 5, "saturn_protocol(X)"),
