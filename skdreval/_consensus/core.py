@@ -13,14 +13,13 @@ from scipy.sparse.csgraph import connected_components
 from skdreval._distances.neighbors import Neighbors
 from skdreval._distances.space import Space
 from skdreval._evidence.gaps import N_NEIGHBORS
+from skdreval._evidence.heaps import find_heaps
 from skdreval._evidence.links import close_links
 from skdreval._umap.graph import first_copies
-from skdreval._validation.data import dense
 
 _FAR = 4.0  # So many times the size of its neighbours' own neighbourhoods.
 _ROUNDS_OF_OUTLIERS = 3  # Outliers can hide each other.
 _FEWEST_ROWS_FOR_OUTLIERS = 10
-_MOST_HEAPS = 30
 
 
 class Core(NamedTuple):
@@ -30,7 +29,7 @@ class Core(NamedTuple):
     unrelated: np.ndarray  # Which rows of the data have nothing in common with any other.
     indices: np.ndarray  # The core's own neighbours.
     distances: np.ndarray
-    is_heaps: bool  # Whether the data are a few points, each many times over.
+    heaps: np.ndarray | None  # The clusters of the core, where the numbers of copies alone decide them.
 
     @property
     def counts(self) -> np.ndarray:
@@ -71,34 +70,50 @@ def find_core(
     originals = first_copies(neighbors)
     counts = np.bincount(originals, minlength=space.n)
     rows = np.arange(space.n)
-    kept = (counts > 0) & ~unrelated
-    if kept.sum() < 2:  # Only copies are related, so there is nothing else to lay out.
-        kept = ~unrelated
-        originals = rows
-        counts = np.ones_like(counts)
-    rows, neighbors = _keep(space, rows, neighbors, kept, search)
+    distinct, among_distinct = _keep(space, rows, neighbors, (counts > 0) & ~unrelated, search)
+    if _are_alone(among_distinct).all():  # Only copies are related, so there is nothing else to lay out.
+        rows, neighbors = _keep(space, rows, neighbors, ~unrelated, search)
+        sets = _renumbered(np.where(counts >= min_cluster_size, np.arange(space.n), -1)[originals[rows]])
+        places = np.where(unrelated, -1, np.cumsum(~unrelated) - 1)
+        return Core(rows, places, np.full(space.n, -1), unrelated, *neighbors, sets)
 
-    is_heaps = _are_heaps(_part(space, rows), neighbors, counts[rows], min_cluster_size)
-    if is_heaps:
-        rows, neighbors = _keep(space, rows, neighbors, counts[rows] >= min_cluster_size, search)
-    for _ in range(0 if is_heaps else _ROUNDS_OF_OUTLIERS):
-        kept = ~_outliers(neighbors, counts[rows], min_cluster_size)
-        if kept.all() or kept.sum() < _FEWEST_ROWS_FOR_OUTLIERS:
-            break
-        rows, neighbors = _keep(space, rows, neighbors, kept, search)
+    rows = distinct
+    neighbors = among_distinct
+    heaps = find_heaps(_part(space, rows), neighbors, counts[rows], min_cluster_size)
+    if heaps is None:
+        for _ in range(_ROUNDS_OF_OUTLIERS):
+            kept = ~_outliers(neighbors, counts[rows], min_cluster_size)
+            if kept.all() or kept.sum() < _FEWEST_ROWS_FOR_OUTLIERS:
+                break
+            rows, neighbors = _keep(space, rows, neighbors, kept, search)
+    kept = ~_are_alone(neighbors)
+    rows, neighbors = _keep(space, rows, neighbors, kept, search)
+    if heaps is not None:
+        heaps = _renumbered(heaps[kept])
 
     places = np.full(space.n, -1)
     places[rows] = np.arange(len(rows))
     is_lone = (places < 0) & (counts >= min_cluster_size)
     lone_groups = np.where(is_lone, np.cumsum(is_lone) - 1, -1)
-    return Core(rows, places[originals], lone_groups[originals], unrelated, *neighbors, is_heaps)
+    return Core(rows, places[originals], lone_groups[originals], unrelated, *neighbors, heaps)
 
 
 def unrelated_rows(space: Space, neighbors: Neighbors) -> np.ndarray:
-    unrelated = np.isinf(neighbors.distances[:, 1:]).all(axis=1)
+    unrelated = _are_alone(neighbors)
     if unrelated.all():
         raise ValueError(f"No two rows of X have anything in common under metric={space.metric!r}.")
     return unrelated
+
+
+def _are_alone(neighbors: Neighbors) -> np.ndarray:
+    return np.isinf(neighbors.distances[:, 1:]).all(axis=1)
+
+
+def _renumbered(heaps: np.ndarray) -> np.ndarray:
+    """Number the heaps from 0 without gaps. Where all are too small, they are one cluster."""
+    if heaps.max() < 0:
+        return np.zeros_like(heaps)
+    return np.unique(np.append(heaps, -1), return_inverse=True)[1][:-1] - 1
 
 
 def _part(space: Space, rows: np.ndarray) -> Space:
@@ -133,16 +148,4 @@ def _outliers(neighbors: Neighbors, counts: np.ndarray, min_cluster_size: int) -
     rows, places = np.nonzero(close_links(neighbors)[:, : N_NEIGHBORS - 1])
     links = sparse.coo_array((np.ones(len(rows), bool), (rows, indices[rows, places + 1])), (n, n))
     components = connected_components(links, directed=False)[1]
-    is_alone = ~related[:, 1:].any(axis=1)
-    return is_far | is_alone | (np.bincount(components, counts)[components] < min_cluster_size)
-
-
-def _are_heaps(distinct: Space, neighbors: Neighbors, counts: np.ndarray, min_cluster_size: int) -> bool:
-    """Tell a few separate points from one cloud that was rounded, where neighbours differ in one column."""
-    n_heavy = (counts >= min_cluster_size).sum()
-    if distinct.n > _MOST_HEAPS or n_heavy < max(distinct.n / 2, 2):
-        return False
-    if distinct.n <= 4 or distinct.metric == "precomputed":
-        return True
-    n_changed = dense((distinct.data != distinct.data[neighbors.indices[:, 1]]).sum(axis=1))
-    return bool(np.median(n_changed) > 1)
+    return is_far | _are_alone(neighbors) | (np.bincount(components, counts)[components] < min_cluster_size)

@@ -68,7 +68,7 @@ class Ensemble:
         core = core.with_nearest(n_links)
         own_rows = np.arange(len(core.rows), dtype=np.int32)[:, None]
         links = np.where(close_links(core.neighbors), core.indices[:, 1:], own_rows)
-        smallest_scale = 1 if core.is_heaps else SMALLEST_SCALE
+        smallest_scale = SMALLEST_SCALE if core.heaps is None else 1
         ballot = Ballot(links, core.counts, min_cluster_size, min_samples, smallest_scale, self.recipe.geometry)
         batches = _clustering_batches(len(layouts))
         tasks = [(layouts[batch],) for batch in batches]

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skdreval._consensus.core import Core
+from skdreval._consensus.hierarchy import largest_first
 from skdreval._evidence.gaps import GAP, TOO_FEW_ROWS, GapTest, groups_of, verdict_of
 from skdreval._runtime.threads import one_blas_thread
 
@@ -37,7 +38,10 @@ def cluster_columns(
         rivals = evidence.rivals(list(in_core.values()))
         nearest[tested] = tested[rivals.nearest]
         p_values[tested] = rivals.p_values
-        verdicts[tested] = GAP if core.is_heaps else rivals.verdicts
+        verdicts[tested] = rivals.verdicts
+        if core.heaps is not None and np.array_equal(largest_first(core.heaps), largest_first(labels[core.rows])):
+            verdicts[tested] = GAP  # The copies showed it, which this test leaves out.
+            p_values[tested] = np.nan
     elif len(tested) == 1:
         is_apart = (core.lone_groups >= 0).any()
         verdicts[tested] = GAP if is_apart else verdict_of(1.0, len(in_core[tested[0]]))

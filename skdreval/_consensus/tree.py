@@ -19,8 +19,8 @@ _FEWEST_CARVED = 20  # Smaller sides look apart by chance.
 @one_blas_thread()
 def grow_tree(votes: Votes, core: Core, evidence: GapTest, min_cluster_size: int) -> Hierarchy:
     """Give the tree over the rows of the core."""
-    if core.is_heaps:
-        return Hierarchy.of_labels(np.arange(len(core.rows)), evidence.coordinates)
+    if core.heaps is not None:
+        return Hierarchy.of_labels(core.heaps, evidence.coordinates)
     splits = split_repeatedly(votes, core.counts, min_cluster_size)
     return choose_level(splits, sameness(splits, split_features(splits, evidence)), evidence)
 

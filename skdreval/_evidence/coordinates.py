@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg, stats
 
 from skdreval._distances.dense import PointSpace
-from skdreval._distances.families import EUCLIDEAN_METRICS, POINT_METRICS
+from skdreval._distances.families import EUCLIDEAN_METRICS, MANHATTAN_METRICS, POINT_METRICS
 from skdreval._distances.incomplete import IncompleteSpace
 from skdreval._distances.space import Space, unit_scale
 from skdreval._runtime.blocks import row_blocks
@@ -20,17 +20,26 @@ _POWERS = np.linspace(-0.5, 2.5, 13)
 
 
 def coordinates_of(space: Space) -> np.ndarray:
-    """Give the rows' own columns if they are few and Euclidean, and otherwise their leading principal axes."""
-    few_columns = space.data.shape[1] <= _MOST_OWN_COLUMNS
-    if space.metric in POINT_METRICS and few_columns and is_finite(space.data):
-        rows = dense(space.data)
-        points = PointSpace(rows, space.metric).points(rows)[0]
-    else:
+    """Give the rows' own columns if they are few and suit the metric, and otherwise their principal axes."""
+    points = _own_columns(space)
+    if points is None:
         points = _landmark_scaling(space)
     points = points[:, np.ptp(points, axis=0) > 0]
     points -= points.mean(axis=0)
     points *= unit_scale(np.abs(points).max(initial=0))
     return points
+
+
+def _own_columns(space: Space) -> np.ndarray | None:
+    """Only in these can rounding be told from gaps."""
+    if space.metric == "precomputed" or space.data.shape[1] > _MOST_OWN_COLUMNS or not is_finite(space.data):
+        return None
+    rows = dense(space.data)
+    if space.metric in POINT_METRICS:
+        return PointSpace(rows, space.metric).points(rows)[0]
+    if space.metric in MANHATTAN_METRICS or np.isin(rows, [0, 1]).all():
+        return PointSpace(rows, "euclidean").points(rows)[0]
+    return None
 
 
 def lengths_from(space: Space, rows: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 # A clustering cuts where chance has left the rows thinnest, so a valley must be lower than this to count.
-_CHANCE_VALLEY = 0.85
+CHANCE_VALLEY = 0.85
 # The stretches that are tried, as (start, width) in shares of the way between the groups' middle halves.
 _STRETCHES = np.array([(0, 1), (0, 0.5), (0.25, 0.5), (0.5, 0.5)])
 
@@ -66,7 +66,7 @@ class Line(NamedTuple):
         widths = way * _STRETCHES[:, 1]
         in_valley = np.searchsorted(positions, starts + widths - 1e-9) - np.searchsorted(positions, starts + 1e-9)
         in_peaks = np.searchsorted(positions, peaks[:, 1:], "right") - np.searchsorted(positions, peaks[:, :1])
-        expected_share = _CHANCE_VALLEY * widths / (_CHANCE_VALLEY * widths + np.diff(peaks))
+        expected_share = CHANCE_VALLEY * widths / (CHANCE_VALLEY * widths + np.diff(peaks))
         p_values = special.bdtr(in_valley, in_valley + in_peaks, expected_share)
         return float(p_values.max(axis=0).min())
 

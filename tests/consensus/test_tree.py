@@ -170,6 +170,22 @@ def test_a_few_points_many_times_over_are_that_many_clusters(n_points, form):
     np.testing.assert_array_equal(model.cluster_stability_, 1)
 
 
+@pytest.mark.parametrize("metric", ["cosine", "jaccard"])
+def test_categories_that_share_nothing_are_clusters(metric):
+    categories = np.repeat([0, 1, 2], [40, 30, 20])
+    np.testing.assert_array_equal(consensus(4, metric=metric).fit_predict(np.eye(3)[categories]), categories)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "hamming", "jaccard"])
+def test_in_a_few_binary_columns_the_copies_are_the_density(metric):
+    rng = np.random.default_rng(0)
+    kinds = np.arange(600) % 3
+    flipped = rng.random((600, 6)) < 0.05
+    X = np.repeat(np.eye(3, dtype=bool), 2, axis=1)[kinds] ^ flipped
+    assert adjusted_rand_score(kinds, consensus(4, metric=metric).fit_predict(X * 1.0)) > 0.85
+    assert consensus(4, metric=metric).fit(1.0 * (rng.random((600, 6)) < 0.4)).n_clusters_ == 1
+
+
 @pytest.mark.parametrize(("n_groups", "n"), [(40, 1000), pytest.param(2000, 40_000, marks=pytest.mark.slow)])
 def test_many_groups(n_groups, n):
     X, y = make_blobs(n, 30, centers=n_groups, random_state=0)
