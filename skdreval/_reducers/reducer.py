@@ -105,7 +105,7 @@ class Reducer(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin
         The library's fitted estimator, where `transform` uses it.
     n_features_in_ : int
         The number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` was a data frame whose column names are all strings.
     """
 
