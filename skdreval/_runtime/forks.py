@@ -15,6 +15,7 @@ import sys
 import threading
 from pathlib import Path
 
+_NUMBA_POOL = "numba.np.ufunc.omppool"
 _PAUSE_SOFT = 1  # OpenMP's omp_pause_soft, which keeps the settings.
 _FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC.
 
@@ -23,6 +24,7 @@ class _ForkState(threading.local):
     """Each thread has an OpenMP pool of its own, and only the forking thread lives on in the child."""
 
     released = False
+    numba_released = False
 
 
 _state = _ForkState()
@@ -54,9 +56,13 @@ def _gnu_openmp_libraries() -> set[str]:
 
 def _release_threads() -> None:
     _state.released = False
+    _state.numba_released = False
     if not _may_hold_dead_pool:
         outcomes = [_release(path) for path in _gnu_openmp_libraries()]
         _state.released = all(outcomes)
+        # Older wheels of scikit-learn bring a library of their own that cannot be released. numba uses another.
+        if pool := sys.modules.get(_NUMBA_POOL):
+            _state.numba_released = _release(str(pool.__file__))
 
 
 def _release(path: str) -> bool:
@@ -71,6 +77,6 @@ def _adopt_pool() -> None:
     global _may_hold_dead_pool
     if not _state.released:
         _may_hold_dead_pool = True
-    elif pool := sys.modules.get("numba.np.ufunc.omppool"):
+    if _state.numba_released:
         # With no threads asked for, this only records the process's id.
-        ctypes.CFUNCTYPE(None, ctypes.c_int)(pool.launch_threads)(0)
+        ctypes.CFUNCTYPE(None, ctypes.c_int)(sys.modules[_NUMBA_POOL].launch_threads)(0)
