@@ -38,6 +38,9 @@ if __name__ == "__main__":
         time = ours(X, **flat)
         report("100 runs on tcga_brca, against default umap-learn", time, 100 * loop(X, False, 4, **flat))
         report("The same, against umap-learn at its fastest", time, 100 * loop(X, True, 6, **flat))
+        ConsensusUMAPClusterer().fit(X[:150])
+        default = seconds(lambda: ConsensusUMAPClusterer(random_state=0).fit(X))
+        report("The default tree, against the paper's procedure", default, time)
         for geometry in "haversine", "hyperboloid":
             curved = {"n_neighbors": 30, "output_metric": geometry}
             report(f"The same, {geometry}", ours(X, **curved), 100 * loop(X, True, 3, **curved))
