@@ -5,6 +5,7 @@ With --full it is the paper's 19 sizes x 100 runs. The settings are chosen on th
 
 import itertools
 import tempfile
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -42,7 +43,10 @@ def sweep(X, y, neighbors, n_runs, memory, jobs, tune):
     ]
     model = ConsensusUMAPClusterer(n_runs, noise="cluster", memory=memory, random_state=0)
     scoring = {"index": "adjusted_rand_score", "homogeneity": "homogeneity_score"}
-    return GridSearchCV(model, grid, scoring=scoring, refit="index", cv=WholeDataSplit(), n_jobs=jobs).fit(X, y)
+    search = GridSearchCV(model, grid, scoring=scoring, refit="index", cv=WholeDataSplit(), n_jobs=jobs)
+    with warnings.catch_warnings():  # Some settings of a sweep find only noise, and just score 0.
+        warnings.filterwarnings("ignore", "Every row was noise")
+        return search.fit(X, y)
 
 
 def agreement_across_seeds(X, model):
