@@ -11,7 +11,7 @@ import pandas as pd
 from joblib import Memory
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,6 +22,7 @@ from skdreval._consensus.completion import completed_layout
 from skdreval._consensus.core import Core, find_core
 from skdreval._consensus.ensemble import Ensemble
 from skdreval._consensus.hierarchy import Hierarchy
+from skdreval._consensus.new_rows import NewRowsMixin
 from skdreval._consensus.paper import count_clusters, cut_consensus
 from skdreval._consensus.recipe import (
     DEFAULT_MIN_CLUSTER_SIZE,
@@ -35,12 +36,11 @@ from skdreval._consensus.recipe import (
 from skdreval._consensus.repeats import runs_repeat
 from skdreval._consensus.tables import cluster_columns, level_table
 from skdreval._consensus.tree import grow_tree, over_all_rows, run_clusterings, tree_above
-from skdreval._consensus.view import prepared_rows, reducer_space
+from skdreval._consensus.view import reducer_space
 from skdreval._consensus.votes import Votes
 from skdreval._distances.families import Metric
-from skdreval._distances.inputs import as_rows, check_data, check_new_data, data_space
+from skdreval._distances.inputs import as_rows, check_data, data_space
 from skdreval._distances.neighbors import Neighbors
-from skdreval._distances.placement import Placement
 from skdreval._distances.space import Space
 from skdreval._evidence.gaps import N_NEIGHBORS, GapTest
 from skdreval._geometry import GEOMETRIES
@@ -55,9 +55,7 @@ from skdreval._validation.parameters import check_choice, check_count, check_siz
 _SETTLING_REPEATS = 6
 
 
-class ConsensusUMAPClusterer(
-    VersionedPickle, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator
-):
+class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
     """Clusters that survive a change of UMAP's seed.
 
     Embeds the data many times, lets each layout vote on which rows belong together, and cuts the
@@ -99,6 +97,9 @@ class ConsensusUMAPClusterer(
     noise : {"exclude", "cluster"}, default="exclude"
         "exclude" labels noise -1: the rows that are far from everything, or with a `clusterer` those
         that are noise in most runs. "cluster" makes noise one more cluster, as in the paper.
+    novelty_rate : float, default=0.01
+        The share of ordinary new rows that `predict` may wrongly reject as unlike the training rows.
+        0 rejects none.
     reducer : estimator, default=None
         Any other embedding estimator, fitted once per run with another seed. It decides `n_neighbors`,
         `min_dist`, `n_components`, `n_epochs`, `metric` and `output_metric`; others here are refused.
@@ -183,6 +184,7 @@ class ConsensusUMAPClusterer(
         min_samples: int | None = None,
         n_clusters: int | None = None,
         noise: str = "exclude",
+        novelty_rate: float = 0.01,
         reducer: BaseEstimator | None = None,
         row_fraction: float = 1.0,
         feature_fraction: float = 1.0,
@@ -203,6 +205,7 @@ class ConsensusUMAPClusterer(
         self.min_samples = min_samples
         self.n_clusters = n_clusters
         self.noise = noise
+        self.novelty_rate = novelty_rate
         self.reducer = reducer
         self.row_fraction = row_fraction
         self.feature_fraction = feature_fraction
@@ -252,10 +255,7 @@ class ConsensusUMAPClusterer(
                 tree = grow_tree(runs.votes, runs.core, evidence, min_cluster_size)._asdict()
 
         check_columns(self, X, reset=True)
-        self._checked_under = metric
-        self._preparation = preparation
-        self._data = view.data
-        self._metric = view.metric
+        self._remember_rows(metric, preparation, view, runs.core)
         self._min_cluster_size = min_cluster_size
         # As plain dicts, so that a pickle names no private class, and no class of pandas or SciPy.
         self._core = runs.core._asdict()
@@ -290,62 +290,6 @@ class ConsensusUMAPClusterer(
         ndarray of shape (n_samples, n_components)
         """
         return self.fit(X).embedding_.copy()
-
-    def transform(self, X: ArrayLike) -> np.ndarray:
-        """Place rows in the representative embedding, among their nearest training rows.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            New rows, or their distances to the training rows with `metric="precomputed"`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_components)
-        """
-        return self._place(X).locate(self.embedding_, GEOMETRIES[self.output_metric_])
-
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Label rows by a vote of their nearest training rows, in which nearer rows weigh more.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            New rows, or their distances to the training rows with `metric="precomputed"`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        placement = self._place(X)
-        tally = _by_row(placement.weights, self.labels_[placement.indices] + 1, self.n_clusters_ + 1)
-        return np.ravel(tally.argmax(axis=1)).astype(np.intp) - 1
-
-    def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Give each row's memberships of the clusters.
-
-        A training row's are its mean co-associations with the clusters, rescaled; a new row mixes
-        those of its neighbours. They say which cluster, not whether: noise is told by `predict`.
-        A row that is related to no training row has equal memberships.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            New rows, or their distances to the training rows with `metric="precomputed"`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_clusters)
-            Each row sums to 1.
-        """
-        placement = self._place(X)
-        mixtures = _by_row(placement.weights, placement.indices, len(self.labels_))
-        return _summing_to_one(mixtures @ self._sparse_memberships())
-
-    @property
-    def memberships_(self) -> np.ndarray:
-        """What `predict_proba` gives for the training rows, of shape (n_samples, n_clusters)."""
-        return _summing_to_one(self._sparse_memberships())
 
     @property
     def levels_(self) -> pd.DataFrame:
@@ -464,14 +408,9 @@ class ConsensusUMAPClusterer(
 
     def _check_cut(self, n: int) -> None:
         check_choice(self.noise, "noise", NOISE_RULES)
+        self._check_novelty_rate()
         if self.n_clusters is not None:
             check_size(self.n_clusters, "n_clusters", 1, n, n)
-
-    def _space(self) -> Space:
-        return data_space(self._data, self._metric)
-
-    def _sparse_memberships(self) -> sparse.csr_array:
-        return sparse.csr_array(self._memberships, (len(self.labels_), self.n_clusters_))
 
     def _evidence(self) -> GapTest:
         core = Core(**self._core)
@@ -552,22 +491,15 @@ class ConsensusUMAPClusterer(
             return 0.0
         return diagnostics.agreement(a, b)
 
-    def _place(self, X: ArrayLike) -> Placement:
-        check_is_fitted(self)
-        rows = check_new_data(self, X, self._checked_under)
-        if self._preparation or self._metric != self._checked_under:
-            rows = prepared_rows(self._preparation, rows, self._metric)
-        return Placement.find(self._space(), rows)
-
     def _migrate(self, release: Release) -> None:
         if release != FIRST_RELEASE:
             return
         self.n_epochs = None
+        self.novelty_rate = 0.0  # So that it answers as it did.
         if hasattr(self, "labels_"):
             self.__dict__.update(_core=None, _votes=None, _tree=None)
             self._runs_repeat = False
-            self._checked_under = self._metric
-            self._preparation = []
+            self._migrate_first_release_rows()
             self._memberships = _csr_parts(self.__dict__.pop("memberships_"))
 
     def __sklearn_tags__(self) -> Tags:
@@ -585,16 +517,3 @@ def _nearest(space: Space) -> Neighbors:
 def _csr_parts(matrix: np.ndarray | sparse.sparray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     compressed = sparse.csr_array(matrix)
     return compressed.data, compressed.indices, compressed.indptr
-
-
-def _by_row(weights: np.ndarray, columns: np.ndarray, n_columns: int) -> sparse.csr_array:
-    """Sum each row's weights into its columns."""
-    rows = np.repeat(np.arange(len(weights)), weights.shape[1])
-    return sparse.csr_array((weights.ravel(), (rows, columns.ravel())), (len(weights), n_columns))
-
-
-def _summing_to_one(memberships: sparse.csr_array) -> np.ndarray:
-    """Share what a row's memberships lack of 1 evenly among the clusters."""
-    lacking = 1 - memberships.sum(axis=1)
-    lacking[lacking < 1e-12] = 0
-    return memberships.toarray() + lacking[:, None] / max(memberships.shape[1], 1)

@@ -1,5 +1,6 @@
 """Real data for tests and benchmarks. It is not part of the repository: see docs/contributing.md."""
 
+import gzip
 import os
 from functools import cache
 from pathlib import Path
@@ -8,8 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.decomposition import PCA
 
 FOLDER = Path(os.environ.get("SKDREVAL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 # The number of leading columns that are not features, and the one with the usual labels.
 _TABLES = {
@@ -51,3 +54,14 @@ def load(name):
     X = np.array(np.log1p(X) if name == "cord_blood_cells" else X, order="C")
     X.flags.writeable = False
     return X, y
+
+
+def fashion_mnist(n_components=50):
+    """Give the 70,000 images of Debian's dataset-fashion-mnist in principal components, and their classes."""
+
+    def read(kind, offset):
+        parts = [gzip.decompress((FASHION / f"{part}-{kind}-ubyte.gz").read_bytes()) for part in ("train", "t10k")]
+        return np.concatenate([np.frombuffer(part, np.uint8, offset=offset) for part in parts])
+
+    pixels = read("images-idx3", 16).reshape(-1, 784).astype(np.float32)
+    return np.ascontiguousarray(PCA(n_components, random_state=0).fit_transform(pixels)), read("labels-idx1", 8)

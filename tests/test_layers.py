@@ -25,7 +25,7 @@ LAYERS = [
     ["metrics", "_umap", "_reducers"],
     ["_evidence"],
     ["_consensus", "_scorers", "_splitter"],
-    ["_clusterer", "_search"],
+    ["_clusterer", "_search", "_assessment"],
     ["benchmark"],
     ["plot"],
     ["skdreval"],  # The public names.

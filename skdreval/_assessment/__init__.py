@@ -1,0 +1,1 @@
+"""Verdicts on anyone's clusters and pictures."""
