@@ -61,6 +61,6 @@ def cluster_columns(
 
 def _typical(points: np.ndarray, confidence: np.ndarray) -> np.ndarray:
     """Give the rows nearest the centre, from the more confident half."""
-    distances = np.linalg.norm(points - points.mean(axis=0), axis=1)
+    offsets = points - points.mean(axis=0)
     is_doubtful = confidence < np.median(confidence)
-    return np.lexsort((distances, is_doubtful))[:_N_TYPICAL_ROWS]
+    return np.lexsort((np.vecdot(offsets, offsets), is_doubtful))[:_N_TYPICAL_ROWS]

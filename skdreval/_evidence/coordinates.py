@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import linalg
 
 from skdreval._distances.dense import PointSpace
 from skdreval._distances.families import EUCLIDEAN_METRICS, MANHATTAN_METRICS, POINT_METRICS
@@ -24,9 +24,11 @@ def coordinates_of(space: Space) -> np.ndarray:
     points = _own_columns(space)
     if points is None:
         points = _landmark_scaling(space)
-    points = points[:, np.ptp(points, axis=0) > 0]
+    is_varied = (points != points[0]).any(axis=0)
+    if not is_varied.all():
+        points = points.compress(is_varied, axis=1)
     points -= points.mean(axis=0)
-    points *= unit_scale(np.abs(points).max(initial=0))
+    points *= unit_scale(max(points.max(initial=0), -points.min(initial=0)))
     return points
 
 
@@ -70,27 +72,53 @@ def _landmark_scaling(space: Space) -> np.ndarray:
     return points
 
 
+def smallest_steps(points: np.ndarray) -> np.ndarray:
+    """Give the least difference between two values of each column, beyond rounding. A constant one has inf."""
+    steps = np.empty(points.shape[1])
+    for columns in row_blocks(np.arange(points.shape[1]), len(points), fewest=8):
+        values = np.array(points[:, columns[0] : columns[-1] + 1].T, order="C")
+        values.sort()
+        rises = np.diff(values)
+        rises[rises <= 1e-9 * (values[:, -1:] - values[:, :1])] = np.inf
+        steps[columns] = rises.min(axis=1, initial=np.inf)
+    return steps
+
+
 def without_rounding(points: np.ndarray, radius: float) -> np.ndarray:
     """Spread rounded values over their step, so that the space between whole numbers is no gap.
 
     A step wider than `radius`, the size of a neighbourhood, is a real gap and is not filled.
     """
-    rises = np.diff(np.sort(points, axis=0), axis=0)
-    steps = rises.min(axis=0, where=rises > 1e-9 * np.ptp(points, axis=0), initial=radius)
-    return points + steps * np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)
+    spread = np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)
+    spread *= np.minimum(smallest_steps(points), radius)
+    spread += points
+    return spread
 
 
 def without_skew(points: np.ndarray) -> np.ndarray:
     """Make each column symmetric by a power. The long tail of one group can fill the valley before the next."""
-    spreads = points.std(axis=0)
-    scaled = (points - points.mean(axis=0)) / spreads
-    sample = scaled[:: math.ceil(len(points) / _MOST_ROWS_FOR_POWERS)]
+    scaled = points - points.mean(axis=0)
+    spreads = np.sqrt(np.einsum("ij,ij->j", scaled, scaled) / len(points))
+    scaled /= spreads
     # Yeo and Johnson's likelihood, for all columns at once. SciPy's search takes longer than the runs.
-    mean_logs = (np.sign(sample) * np.log1p(np.abs(sample))).mean(axis=0)
+    signs, logs = _signs_and_logs(scaled[:: math.ceil(len(points) / _MOST_ROWS_FOR_POWERS)])
+    mean_logs = (signs * logs).mean(axis=0)
     likelihoods = [
-        (power - 1) * mean_logs - np.log(stats.yeojohnson(sample, power).std(axis=0) + 1e-300) for power in _POWERS
+        (power - 1) * mean_logs - np.log(_yeo_johnson(signs, logs, power).std(axis=0) + 1e-300)
+        for power in _POWERS
     ]
-    best = np.argmax(likelihoods, axis=0)
-    for choice in np.unique(best):
-        scaled[:, best == choice] = stats.yeojohnson(scaled[:, best == choice], _POWERS[choice])
-    return scaled * spreads
+    powers = _POWERS[np.argmax(likelihoods, axis=0)]
+    for rows in row_blocks(np.arange(len(points)), 8 * points.shape[1]):
+        block = scaled[rows[0] : rows[-1] + 1]
+        block[:] = _yeo_johnson(*_signs_and_logs(block), powers) * spreads
+    return scaled
+
+
+def _signs_and_logs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.copysign(1.0, values), np.log1p(np.abs(values))
+
+
+def _yeo_johnson(signs: np.ndarray, logs: np.ndarray, powers: np.ndarray | float) -> np.ndarray:
+    """As `scipy.stats.yeojohnson`, whose masks take several times as long, and with a power for each column."""
+    exponents = 1 + signs * (powers - 1) + 1e-100  # At 0 the limit is the logarithm.
+    return signs * np.expm1(exponents * logs) / exponents

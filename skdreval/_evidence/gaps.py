@@ -23,6 +23,7 @@ SIGNIFICANCE = 0.05
 _FEWEST_ROWS_FOR_NO_GAP = 30  # In the smaller group. With fewer, even a deep valley is often missed.
 _FEWEST_ROWS_FOR_A_TEST = 3
 _MOST_ROWS_FOR_RADIUS = 2000
+_ENOUGH_ROWS = 1250  # In the smaller group. A pair with twice as many, or more, is thinned.
 
 
 class Pair(NamedTuple):
@@ -30,7 +31,7 @@ class Pair(NamedTuple):
 
     first: np.ndarray
     second: np.ndarray
-    others: np.ndarray
+    others: list[np.ndarray]
     is_apart: bool  # One of the two has no neighbour in any other group, which is a gap in itself.
 
 
@@ -64,14 +65,25 @@ class GapTest:
     def _symmetric(self) -> np.ndarray:
         return without_skew(self._unrounded)
 
+    @cached_property
+    def _lots(self) -> np.ndarray:
+        return np.random.default_rng(0).random(self.space.n, np.float32)
+
     def p_value(self, pair: Pair, *, symmetric: bool = False) -> float:
         """Test a pair, in the columns as they are or made `symmetric`."""
         if pair.is_apart:
             return 0.0
         if min(len(pair.first), len(pair.second)) < _FEWEST_ROWS_FOR_A_TEST:
             return 1.0
+        return self.line(pair, symmetric=symmetric).gap_p_value()
+
+    def line(self, pair: Pair, *, symmetric: bool = False) -> Line:
         points = self._symmetric if symmetric else self._unrounded
-        return Line.between(points[pair.first], points[pair.second], points[pair.others]).gap_p_value()
+        share = 1 / max(min(len(pair.first), len(pair.second)) // _ENOUGH_ROWS, 1)
+        sides = [pair.first, pair.second, np.concatenate([np.empty(0, np.intp), *pair.others])]
+        if share < 1:  # All alike, so that their densities still compare.
+            sides = [rows[self._lots[rows] < share] for rows in sides]
+        return Line.between(*(points.take(rows, axis=0) for rows in sides))
 
     def neighboring_pairs(
         self, groups: list[np.ndarray], *, all_linked: bool = False
@@ -85,7 +97,7 @@ class GapTest:
         links = self._links_between(groups)
         nearest = np.ravel(links.argmax(axis=1))
         is_island = np.diff(links.indptr) == 0
-        centres = np.array([self.coordinates[rows].mean(axis=0) for rows in groups])
+        centres = self._centres(groups)
         if is_island.any():
             nearest[is_island] = nearest_rows(PointSpace(centres, "euclidean"), 2).indices[is_island, 1]
         linked = np.split(links.indices, links.indptr[1:-1])
@@ -96,7 +108,7 @@ class GapTest:
         pairs = {}
         for first, second in dict.fromkeys(map(_ordered, wanted)):
             touching = {*linked[first].tolist(), *linked[second].tolist()} - {first, second}
-            others = np.concatenate([np.empty(0, np.intp), *(groups[other] for other in sorted(touching))])
+            others = [groups[other] for other in sorted(touching)]
             pairs[first, second] = Pair(groups[first], groups[second], others, is_island[[first, second]].any())
         return nearest, pairs
 
@@ -113,15 +125,19 @@ class GapTest:
         sizes = np.array([len(rows) for rows in groups])
         return Rivals(nearest, p_values, list(map(verdict_of, p_values, np.minimum(sizes, sizes[nearest]))))
 
+    def _centres(self, groups: list[np.ndarray]) -> np.ndarray:
+        sizes = np.array([len(rows) for rows in groups])
+        members = np.ones(sizes.sum()), np.concatenate(groups), np.append(0, sizes.cumsum())
+        return sparse.csr_array(members, (len(groups), self.space.n)) @ self.coordinates / sizes[:, None]
+
     def _links_between(self, groups: list[np.ndarray]) -> sparse.csr_array:
-        labels = np.full(self.space.n, -1)
+        labels = np.full(self.space.n, -1, np.int32)
         for label, rows in enumerate(groups):
             labels[rows] = label
-        members = np.concatenate(groups)
-        others = labels[self.indices[members]]
-        own = np.broadcast_to(labels[members, None], others.shape)
-        across = self.related[members] & (others >= 0) & (others != own)
-        links = sparse.csr_array((np.ones(across.sum()), (own[across], others[across])), (len(groups),) * 2)
+        others = labels.take(self.indices)
+        own = labels[:, None]
+        rows, places = np.nonzero((others != own) & (others >= 0) & (own >= 0) & self.related)
+        links = sparse.csr_array((np.ones(len(rows)), (labels[rows], others[rows, places])), (len(groups),) * 2)
         return links + links.T
 
 

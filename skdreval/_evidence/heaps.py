@@ -8,6 +8,7 @@ from scipy import special
 
 from skdreval._distances.neighbors import Neighbors
 from skdreval._distances.space import Space
+from skdreval._evidence.coordinates import smallest_steps
 from skdreval._evidence.gaps import SIGNIFICANCE
 from skdreval._evidence.line import CHANCE_VALLEY
 from skdreval._validation.data import dense
@@ -47,8 +48,7 @@ def _adjacent_on_grid(distinct: Space, neighbors: Neighbors) -> np.ndarray:
     if distinct.metric == "precomputed" or distinct.data.shape[1] > _MOST_GRID_COLUMNS:
         return adjacent
     rows = dense(distinct.data)
-    rises = np.diff(np.sort(rows, axis=0), axis=0)
-    steps = rises.min(axis=0, where=rises > 0, initial=np.inf)
+    steps = smallest_steps(rows)
     for place, others in enumerate(neighbors.indices.T):
         n_steps = (np.abs(rows - rows[others]) / steps).sum(axis=1)
         adjacent[:, place] = np.abs(n_steps - 1) < 0.5

@@ -15,6 +15,11 @@ CHANCE_VALLEY = 0.85
 _STRETCHES = np.array([(0, 1), (0, 0.5), (0.25, 0.5), (0.5, 0.5)])
 
 
+class Valley(NamedTuple):
+    p_value: float
+    depth: float  # The share of the lower peak's density that the valley lacks: 0 is none, 1 is empty.
+
+
 class Line(NamedTuple):
     """Where the rows of two groups lie on the line between them, in order, the first group lower."""
 
@@ -45,7 +50,9 @@ class Line(NamedTuple):
         in_between = np.empty(0)
         if others is not None:
             # Within the ball that has the two centres as its poles.
-            inside = np.vecdot(others - first.mean(axis=0), others - second.mean(axis=0)) < 0
+            difference = step / (group @ group)
+            from_middle = others - (centre + difference * (0.5 - len(second) / n))
+            inside = np.vecdot(from_middle, from_middle) < difference @ difference / 4
             in_between = (others[inside] - centre) @ (inverse @ step)
         return cls(np.sort(positions[: len(first)]), np.sort(positions[len(first) :]), in_between)
 
@@ -57,19 +64,28 @@ class Line(NamedTuple):
 
     def gap_p_value(self) -> float:
         """Give the chance of so empty a stretch between the groups, if the density has no valley."""
+        return self.valley().p_value
+
+    def valley(self) -> Valley:
+        """Set the emptiest stretch between the groups against the lower of their two peaks."""
         peaks = np.array([[_quantile(group, 0.25), _quantile(group, 0.75)] for group in (self.first, self.second)])
         way = peaks[1, 0] - peaks[0, 1]
         if way <= 0:
-            return 1.0
+            return Valley(1.0, 0.0)
         positions = np.sort(np.concatenate(self))
         starts = peaks[0, 1] + way * _STRETCHES[:, 0]
         widths = way * _STRETCHES[:, 1]
         in_valley = np.searchsorted(positions, starts + widths - 1e-9) - np.searchsorted(positions, starts + 1e-9)
+        in_valley = np.maximum(in_valley, 0)
         in_peaks = np.searchsorted(positions, peaks[:, 1:], "right") - np.searchsorted(positions, peaks[:, :1])
-        expected_share = CHANCE_VALLEY * widths / (CHANCE_VALLEY * widths + np.diff(peaks))
+        peak_widths = np.diff(peaks)
+        expected_share = CHANCE_VALLEY * widths / (CHANCE_VALLEY * widths + peak_widths)
         p_values = special.bdtr(in_valley, in_valley + in_peaks, expected_share)
-        return float(p_values.max(axis=0).min())
+        height = (in_valley / widths).min() * (peak_widths / np.maximum(in_peaks, 1)).max()
+        return Valley(float(p_values.max(axis=0).min()), max(1 - float(height), 0.0))
 
 
 def _quantile(ordered: np.ndarray, share: float) -> float:
-    return float(np.interp(share * (len(ordered) - 1), np.arange(len(ordered)), ordered))
+    place, rest = divmod(share * (len(ordered) - 1), 1)
+    around = ordered[int(place) : int(place) + 2]
+    return float(around[0] + rest * (around[-1] - around[0]))
