@@ -1,78 +1,114 @@
-"""Approximate neighbours whose recall is checked against an exact search for a sample of the rows."""
+"""Approximate neighbours, whose search is tuned and checked by an exact one for a sample of the rows."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from skdreval._distances.dense import PointSpace
+from skdreval._distances.families import MANHATTAN_METRICS
 from skdreval._distances.neighbors import Neighbors, nearest_rows, nearest_to
+from skdreval._distances.space import Space
+from skdreval._distances.sparse import SparseSpace
 from skdreval._distances.unrelated import cut_unrelated
+from skdreval._runtime.blocks import row_blocks
+from skdreval._runtime.threads import map_threads
 
-_LEAST_WIDTH = 20  # The neighbours that the descent keeps for each row.
+if TYPE_CHECKING:
+    from skdreval._distances.cells import Cells, Rows
+
+_FEWEST_ROWS = 5000
+_MOST_EXACT_STEPS = 3e10  # They take about a second on one core.
+_STEPS_PER_DENSE_PAIR = 20  # Besides one for each column.
+_STEPS_PER_SPARSE_PAIR = 100
+_STEPS_PER_SHARED_ENTRY = 20
 _CHECKED_ROWS = 500
-_LEAST_RECALL = 0.97  # In the sample, so that all rows have 0.95.
-_ROWS_PER_SQUARED_WIDTH = 20  # With fewer, the exact search is as quick as a wider descent.
+_AIMED_RECALL = 0.985  # In the sample, so that all rows have 0.95.
+_LEAST_RECALL = 0.97  # Less shows that rounding has misled the search.
 _FLOAT32_RESOLVES = 1e-5  # Distances down to this share of a row's length.
 _SMALLEST_IN_FLOAT32 = 1e-12  # The squared differences of smaller coordinates would vanish.
 
 
-def approximate_neighbors(space: PointSpace, k: int) -> Neighbors:
+def approximation_pays(space: Space) -> bool:
+    """Tell whether the space has an approximate search, and is large enough to gain by it."""
+    if space.n <= _FEWEST_ROWS:
+        return False
+    if isinstance(space, PointSpace):
+        return space.n**2 * (space.data.shape[1] + _STEPS_PER_DENSE_PAIR) > _MOST_EXACT_STEPS
+    if isinstance(space, SparseSpace) and space.metric not in MANHATTAN_METRICS:
+        n_shared = np.square(np.bincount(space.data.indices), dtype=np.float64).sum()
+        return space.n**2 * _STEPS_PER_SPARSE_PAIR + n_shared * _STEPS_PER_SHARED_ENTRY > _MOST_EXACT_STEPS
+    return False
+
+
+def approximate_neighbors(space: PointSpace | SparseSpace, k: int) -> Neighbors:
     """Find 95% or more of each row's `k` nearest rows, on average, the first being the row itself."""
-    from skdreval._distances.descent import descend
+    from skdreval._distances.cells import Cells
     from skdreval._distances.ties import TieBreakers
 
-    order = TieBreakers(space).order  # The search's random choices then fall on the same rows in any order.
-    points, _ = space.points(space.data[order])
-    places = np.unique(np.linspace(0, space.n - 1, _CHECKED_ROWS).astype(np.intp))
-    sample = order[places]
-    exact = nearest_to(space, space.data[sample], k).distances[:, 1:]
-    related = np.isfinite(exact)
-    radii = exact.max(axis=1, where=related, initial=0, keepdims=True)
-    search_points = _search_points(space, points, places, radii)
+    if k < 2:
+        return nearest_rows(space, k)
+    ties = TieBreakers(space)  # In its order, random choices fall on the same rows however they came.
+    sample = ties.order[np.unique(np.linspace(0, space.n - 1, _CHECKED_ROWS).astype(np.intp))]
+    exact = nearest_to(space, space.data[sample], k)
+    related = np.isfinite(exact.distances[:, 1:])
+    radii = exact.distances[:, 1:].max(axis=1, where=related, initial=0, keepdims=True)
 
-    width = max(k, _LEAST_WIDTH)
-    while width < space.n:
-        lists = descend(search_points, width)[:, : k - 1]
-        found = _as_neighbors(space, points, order, lists)
-        recalled = related & (found.distances[sample, 1:] <= radii * (1 + 1e-9))
-        if recalled.sum() >= _LEAST_RECALL * related.sum():
-            distances = cut_unrelated(found.distances, space.data, space.metric)
-            distances[:, 0] = 0
-            return Neighbors(found.indices, distances)
-        width *= 2
-        if space.n < _ROWS_PER_SQUARED_WIDTH * width**2:
-            break
-    return nearest_rows(space, k)
+    cells = Cells(_search_rows(space, ties.order, sample, radii), k - 1)
+    lists = _search(cells, ties.order, sample, exact)
+    del cells  # They hold two copies of the data.
+    _link_copies(lists, *ties.next_copies())
+    found = _measured(space, lists)
+    recalled = related & (found.distances[sample, 1:] <= radii * (1 + 1e-9))
+    if recalled.sum() < _LEAST_RECALL * related.sum():
+        return nearest_rows(space, k)
+    return found
 
 
-def _search_points(space: PointSpace, points: np.ndarray, places: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """Give float32, which halves the reading, unless it would blur tight groups that lie far apart."""
-    centred = points - np.median(points[places], axis=0)
-    lengths = space.to_distances(np.square(centred[places]).sum(axis=1, keepdims=True))
+def _search(cells: "Cells", order: np.ndarray, sample: np.ndarray, exact: Neighbors) -> np.ndarray:
+    """List each row and its neighbours. The cells hold the rows in `order`."""
+    places = np.argsort(order)
+    reaches = cells.needed_reaches(places[sample], places[exact.indices[:, 1:]])
+    reaches = reaches[np.isfinite(exact.distances[:, 1:])]
+    reach = np.quantile(reaches, _AIMED_RECALL, method="higher") if len(reaches) else 0
+    others = order.astype(np.int32)[cells.search(float(reach))][places]
+    return np.column_stack([np.arange(len(order), dtype=np.int32), others])
+
+
+def _search_rows(
+    space: PointSpace | SparseSpace, order: np.ndarray, sample: np.ndarray, radii: np.ndarray
+) -> "Rows":
+    """Give float32, which halves the work, unless it would blur tight groups of points that lie far apart."""
+    from skdreval._distances.cell_rows import DenseRows, SparseRows
+
+    if isinstance(space, SparseSpace):
+        return SparseRows(space.mapped_rows.astype(np.float32)[order], space)
+    points, _ = space.points(space.data[sample])
+    centre = np.median(points, axis=0)
+    points -= centre
+    lengths = space.to_distances(np.square(points).sum(axis=1, keepdims=True))
     blurred = (radii > 0) & (radii < _FLOAT32_RESOLVES * lengths)
-    typical_size = np.median(np.abs(centred[places]).max(axis=1))
-    if blurred.any() or typical_size < _SMALLEST_IN_FLOAT32:
-        return points
-    return centred.astype(np.float32)
+    dtype: type = np.float32
+    if blurred.any() or np.median(np.abs(points).max(axis=1)) < _SMALLEST_IN_FLOAT32:
+        dtype = np.float64
+        centre[:] = 0
+
+    def convert(rows: np.ndarray) -> np.ndarray:
+        return (space.points(space.data[rows])[0] - centre).astype(dtype)
+
+    return DenseRows(np.vstack(map_threads(convert, row_blocks(order, len(centre)))))
 
 
-def _as_neighbors(space: PointSpace, points: np.ndarray, order: np.ndarray, lists: np.ndarray) -> Neighbors:
-    """Measure lists of sorted `points` in full precision, and put them back in the order of the space."""
-    from skdreval._distances.descent import listed_keys
-
-    lists = np.column_stack([np.arange(space.n, dtype=np.int32), lists])
-    _link_copies(points, lists)
-    keys = listed_keys(points, lists)
-    nearest_first = np.argsort(keys, axis=1, kind="stable")
-    indices = np.empty_like(lists)
-    indices[order] = order[np.take_along_axis(lists, nearest_first, axis=1)]
-    distances = np.empty_like(keys)
-    distances[order] = space.to_distances(np.take_along_axis(keys, nearest_first, axis=1))
-    return Neighbors(indices, distances)
-
-
-def _link_copies(points: np.ndarray, lists: np.ndarray) -> None:
+def _link_copies(lists: np.ndarray, rows: np.ndarray, next_copies: np.ndarray) -> None:
     """List each row's next copy, lest many copies fall into sets that list only each other."""
-    next_is_copy = (points[:-1] == points[1:]).all(axis=1)
-    rows = np.flatnonzero(next_is_copy)
-    lacks_next = (lists[rows] != rows[:, None] + 1).all(axis=1)
-    rows = rows[lacks_next]
-    lists[rows, -1] = rows + 1
+    lacks_next = (lists[rows] != next_copies[:, None]).all(axis=1)
+    lists[rows[lacks_next], -1] = next_copies[lacks_next]
+
+
+def _measured(space: PointSpace | SparseSpace, lists: np.ndarray) -> Neighbors:
+    """Measure the lists in full precision, and sort them."""
+    keys = space.listed_keys(lists)
+    nearest_first = np.argsort(keys, axis=1, kind="stable")
+    distances = space.to_distances(np.take_along_axis(keys, nearest_first, axis=1))
+    distances = cut_unrelated(distances, space.data, space.metric)
+    distances[:, 0] = 0
+    return Neighbors(np.take_along_axis(lists, nearest_first, axis=1), distances)

@@ -9,6 +9,8 @@ from scipy import sparse
 from skdreval._distances.families import ANGULAR_METRICS, Metric
 from skdreval._distances.space import Space, unit_scale
 from skdreval._geometry import FLAT, Geometry
+from skdreval._runtime.blocks import row_blocks
+from skdreval._runtime.threads import map_threads
 from skdreval._validation.data import Matrix, dense
 
 _MOST_CHEAP_COLUMNS = 32
@@ -92,6 +94,16 @@ class PointSpace(SquaredSpace):
         for first in range(0, self.n, width):
             n_columns = min(width, self.n - first)
             yield first, dense_keys(points, query_weights, panels[first // PANEL :], weights[first:], n_columns)
+
+    def listed_keys(self, lists: np.ndarray) -> np.ndarray:
+        """Give the keys from each row to the rows in its list. This is for a flat geometry."""
+        from skdreval._distances.kernels import listed_dense_keys, round_keys
+
+        points, _ = self.points(self.data)
+        blocks = row_blocks(np.arange(self.n), lists.shape[1] ** 2)
+        keys = np.vstack(map_threads(lambda rows: listed_dense_keys(points, rows, lists), blocks))
+        round_keys(keys.reshape(-1))
+        return keys
 
     def distance_to_key(self, distance: float) -> float:
         return self.geometry.distance_to_key(distance * self.scale)

@@ -39,6 +39,7 @@ def _panel_width() -> int:
 
 PANEL = _panel_width()
 _STRETCH = 2048  # So many columns of a panel stay in the cache for all the queries.
+_CANCELLED = 1 / 64  # Of two rows' norms. A smaller key has lost digits, unless it is summed from differences.
 _ONE = constant(1)
 _FOUR = constant(4)
 
@@ -139,6 +140,18 @@ def _dense_keys(
                         store(keys, row3 * n + start, shortened(sum3 * (weight * query_weights[row3])))
 
 
+@kernel
+def listed_dense_keys(points: np.ndarray, rows: np.ndarray, lists: np.ndarray) -> np.ndarray:
+    """Give the squared distances from each of `rows` to the rows in its list."""
+    keys = np.zeros((len(rows), lists.shape[1]))
+    for place, i in enumerate(rows):
+        for column in range(points.shape[1]):  # With the list inside, its rows are fetched side by side.
+            for slot in range(lists.shape[1]):
+                gap = points[i, column] - points[np.uint64(lists[i, slot]), column]
+                keys[place, slot] += gap * gap
+    return keys
+
+
 def sparse_keys(
     queries: Compressed, by_row: Compressed, by_column: Compressed, norms: np.ndarray, manhattan: bool
 ) -> np.ndarray:
@@ -172,8 +185,32 @@ def _sparse_keys(
                 row[np.uint64(column_rows[np.uint64(q)])] += _shared(value, other, manhattan)
         for j in range(len(norms)):
             row[j] = norm + norms[j] - 2 * row[j]
-            if row[j] < (norm + norms[j]) / 64:  # Digits were lost to cancellation.
+            if row[j] < (norm + norms[j]) * _CANCELLED:
                 row[j] = _key_from_differences(queries, i, by_row, j, manhattan)
+
+
+@kernel
+def listed_sparse_keys(
+    by_row: Compressed, n_columns: int, norms: np.ndarray, rows: np.ndarray, lists: np.ndarray
+) -> np.ndarray:
+    """Give the squared distances from each of `rows` to the rows in its list."""
+    values, columns, starts = by_row
+    keys = np.empty((len(rows), lists.shape[1]))
+    spread = np.zeros(n_columns)
+    for place, i in enumerate(rows):
+        for p in range(starts[i], starts[i + 1]):
+            spread[columns[p]] = values[p]
+        for slot in range(lists.shape[1]):
+            j = np.int64(lists[i, slot])
+            product = 0.0
+            for q in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
+                product += values[q] * spread[np.uint64(columns[q])]
+            keys[place, slot] = norms[i] + norms[j] - 2 * product
+            if keys[place, slot] < (norms[i] + norms[j]) * _CANCELLED:
+                keys[place, slot] = _key_from_differences(by_row, i, by_row, j, False)
+        for p in range(starts[i], starts[i + 1]):
+            spread[columns[p]] = 0
+    return keys
 
 
 @inlined

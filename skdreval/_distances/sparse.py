@@ -8,6 +8,8 @@ from scipy import sparse
 
 from skdreval._distances.dense import SquaredSpace, unit_rows
 from skdreval._distances.families import ANGULAR_METRICS, MANHATTAN_METRICS, OVERLAP_METRICS
+from skdreval._runtime.blocks import row_blocks
+from skdreval._runtime.threads import map_threads
 from skdreval._validation.data import Matrix, dense
 
 if TYPE_CHECKING:
@@ -28,38 +30,56 @@ class SparseSpace(SquaredSpace):
         return X * self.scale
 
     @cached_property
-    def _index(self) -> "tuple[Compressed, Compressed, np.ndarray, np.ndarray | None]":
-        """The mapped data by row and by column, each row's key to an empty row, and its sum where that counts."""
-        rows = self._mapped(self.data)
-        norms = self._norms(rows)
-        sums = None
-        if self.metric in ("correlation", *OVERLAP_METRICS):
-            sums = self._sums(rows)
-        return _compressed(rows), _compressed(rows.tocsc()), norms, sums
+    def mapped_rows(self) -> sparse.csr_array:
+        """The rows whose squared or Manhattan distances `finished_keys` turns into keys."""
+        return self._mapped(self.data)
+
+    @cached_property
+    def _index(self) -> "tuple[Compressed, Compressed, np.ndarray, np.ndarray]":
+        """The mapped data by row and by column, and each row's key to an empty row and its sum."""
+        rows = self.mapped_rows
+        return compressed(rows), compressed(rows.tocsc()), self._norms(rows), self.sums(rows)
 
     def _norms(self, rows: sparse.csr_array) -> np.ndarray:
         if self.metric in MANHATTAN_METRICS:
             return abs(rows).sum(axis=1)
         return (rows * rows).sum(axis=1)
 
-    def _sums(self, rows: sparse.csr_array) -> np.ndarray:
-        return rows[:, : self.data.shape[1]].sum(axis=1)  # Without the extra axis of unit rows.
+    def sums(self, rows: sparse.csr_array) -> np.ndarray:
+        """Give the sums of mapped rows, without the extra axis of unit rows."""
+        return rows @ (np.arange(rows.shape[1]) < self.data.shape[1])
 
     def _raw_keys(self, queries: Matrix) -> np.ndarray:
         from skdreval._distances.kernels import sparse_keys
 
         queries = self._mapped(queries)
         by_row, by_column, norms, sums = self._index
-        keys = sparse_keys(_compressed(queries), by_row, by_column, norms, self.metric in MANHATTAN_METRICS)
+        keys = sparse_keys(compressed(queries), by_row, by_column, norms, self.metric in MANHATTAN_METRICS)
+        return self.finished_keys(keys, self.sums(queries)[:, None], sums)
+
+    def finished_keys(self, keys: np.ndarray, query_sums: np.ndarray, sums: np.ndarray) -> np.ndarray:
+        """Give the metric's keys, from the squared or Manhattan distances between mapped rows and their sums."""
         if self.metric == "correlation":
-            due_to_means = np.square(self._sums(queries)[:, None] - sums) / self.data.shape[1]
+            due_to_means = np.square(query_sums - sums) / self.data.shape[1]
             return np.maximum(keys - due_to_means, 0)
         if self.metric in OVERLAP_METRICS:  # So far the keys count the mismatches.
-            sizes = self._sums(queries)[:, None] + sums
+            sizes = query_sums + sums
             if self.metric == "jaccard":
                 sizes = (sizes + keys) / 2  # Of the unions.
             return keys / np.maximum(sizes, 1)
         return keys
+
+    def listed_keys(self, lists: np.ndarray) -> np.ndarray:
+        """Give the keys from each row to the rows in its list. This is not for Manhattan distances."""
+        from skdreval._distances.kernels import listed_sparse_keys, round_keys
+
+        by_row, _, norms, sums = self._index
+        n_columns = self.mapped_rows.shape[1]
+        blocks = row_blocks(np.arange(self.n), lists.shape[1] ** 2)
+        keys = map_threads(lambda rows: listed_sparse_keys(by_row, n_columns, norms, rows, lists), blocks)
+        finished = self.finished_keys(np.vstack(keys), sums[:, None], sums[lists])
+        round_keys(finished.reshape(-1))
+        return finished
 
     def to_distances(self, keys: np.ndarray) -> np.ndarray:
         if self.metric in OVERLAP_METRICS:
@@ -81,6 +101,6 @@ def _uncentred_unit_rows(X: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(rows * (1 / centred_lengths)[:, None])
 
 
-def _compressed(X: sparse.csr_array | sparse.csc_array) -> "Compressed":
+def compressed(X: sparse.csr_array | sparse.csc_array) -> "Compressed":
     X.sort_indices()
     return X.data, X.indices.astype(np.int32, copy=False), X.indptr.astype(np.int64)

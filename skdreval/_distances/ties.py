@@ -37,6 +37,12 @@ class TieBreakers:
         """The rows, sorted by content. Equal rows stay in order, and nothing can tell them apart."""
         return np.argsort(self._hashes, kind="stable")
 
+    def next_copies(self) -> tuple[np.ndarray, np.ndarray]:
+        """Give the rows that an equal row follows in `order`, and those rows."""
+        hashes = self._hashes[self.order]
+        places = np.flatnonzero(hashes[:-1] == hashes[1:])
+        return self.order[places], self.order[places + 1]
+
     @cached_property
     def _ranks(self) -> np.ndarray:
         return np.argsort(self.order)

@@ -184,16 +184,16 @@ _THREADS_THEN_FORK = """
 import multiprocessing, sys
 from sklearn.datasets import make_blobs
 from skdreval import ConsensusUMAPClusterer
-from skdreval._umap import graph
+from skdreval._distances import approximate
 
-graph._FEWEST_APPROXIMATE_ROWS = graph._MOST_EXACT_STEPS = 0
+approximate._FEWEST_ROWS = approximate._MOST_EXACT_STEPS = 0
 X = make_blobs(300, 10, centers=3, random_state=0)[0]
 
 def fit(n_jobs):
     return ConsensusUMAPClusterer(4, feature_fraction=0.8, n_jobs=n_jobs, random_state=0).fit(X).run_embeddings_
 
 threaded = fit(2)
-assert "skdreval._distances.descent" in sys.modules
+assert "skdreval._distances.cells" in sys.modules
 with multiprocessing.get_context("fork").Pool(1) as pool:
     assert (pool.apply_async(fit, [1]).get(200) == threaded).all()
 """
