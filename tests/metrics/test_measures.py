@@ -192,7 +192,7 @@ def test_a_vector_from_pdist_is_a_distance_matrix(case):
 
 def test_noise_and_masked_labels_are_left_out(case):
     X, Y, y = case
-    names = list(TABLE.query("needs_labels and extra == ''").index)
+    names = list(TABLE.query("needs_labels and extra == ''").index.drop("dbcv"))  # It counts noise.
     hidden = np.arange(len(y)) < 20
     expected = evaluate(X[20:], Y[20:], names, y[20:])
     for labels in np.where(hidden, -1, y), np.ma.masked_array(y, hidden):
