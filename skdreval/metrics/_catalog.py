@@ -14,7 +14,9 @@ from skdreval.metrics import _label_measures as by_label
 from skdreval.metrics import _neighbor_measures as by_neighbor
 from skdreval.metrics import _zadu
 from skdreval.metrics._comparison import Comparison
+from skdreval.metrics._dbcv import dbcv
 from skdreval.metrics._hdbscaness import LOWEST_INDEX, hdbscaness
+from skdreval.metrics._misplaced import misplaced_share
 from skdreval.metrics._rows import RowMeasure
 from skdreval.metrics._sampling import Estimate, Sizes, from_subsamples
 from skdreval.metrics._saturn import MOST_ROWS_WHOLE, saturn
@@ -42,6 +44,7 @@ class Measure(NamedTuple):
     at_once: Callable[[Comparison, int], Estimate] | None = None
     sizes: Sizes = ROW_SIZES
     needs_labels: bool = False
+    counts_noise: bool = False  # Whether a clusterer's noise scores 0, where other label measures leave it out.
     extra: str = ""
     cannot_rank: str = ""  # Why a better value need not mean a better embedding, if that is so.
 
@@ -85,6 +88,7 @@ MEASURES = {
     "mrre_false": Measure("high", 0, by_neighbor.mrre_false),
     "mrre_missing": Measure("high", 0, by_neighbor.mrre_missing),
     "rnx_area": Measure("high", -1, by_neighbor.rnx_area),
+    "misplaced_share": Measure("low", 1, misplaced_share),
     "spearman": Measure("high", -1, at_once=by_distance.spearman, sizes=_SPEARMAN_SIZES),
     "pearson": Measure("high", -1, by_distance.pearson),
     "scale_normalized_stress": Measure("low", 1, by_distance.scale_normalized_stress),
@@ -95,6 +99,7 @@ MEASURES = {
     "silhouette": Measure("high", -1, by_label.silhouette, needs_labels=True),
     "davies_bouldin": _of_classes(by_label.davies_bouldin, "low", _HUGE, _NO_SAMPLE),
     "variance_ratio": _of_classes(by_label.variance_ratio, "high", 0, _NO_SAMPLE),
+    "dbcv": _of_classes(dbcv, "high", -1, _SLOW_SIZES)._replace(counts_noise=True),
     "ari": _clustered("adjusted_rand_score", LOWEST_INDEX),
     "nmi": _clustered("normalized_mutual_info_score", 0),
     "homogeneity": _clustered("homogeneity_score", 0),

@@ -45,6 +45,7 @@ class Comparison(SharedWork):
         self._seed = seed
         self.n = original.n
         self.fraction = 1.0  # Of the user's rows, if this is a sample of them.
+        self.n_noise = 0  # Of the user's rows without a class, those that are labelled -1.
 
     @classmethod
     def of(cls, X: Data, X_embedded: ArrayLike, y: ArrayLike | None, options: Options) -> "Comparison":
@@ -62,7 +63,10 @@ class Comparison(SharedWork):
         seed = None
         if not options.has_fixed_seed:
             seed = draw_seed(options.random_state)
-        return cls(original, embedded, labels, options, seed)
+        comparison = cls(original, embedded, labels, options, seed)
+        if labels is not None:
+            comparison.n_noise = _count_noise(y, labels < 0)
+        return comparison
 
     @property
     def seed(self) -> int:
@@ -101,9 +105,9 @@ class Comparison(SharedWork):
     def shuffled_rows(self) -> np.ndarray:
         return np.random.default_rng(self.seed).permutation(self.n)
 
-    def n_neighbors(self, most: int) -> int:
+    def n_neighbors(self, most: int, default: int = _DEFAULT_NEIGHBORS) -> int:
         if self.options.n_neighbors is None:
-            return max(1, min(_DEFAULT_NEIGHBORS, self.n // 4))
+            return max(1, min(default, self.n // 4))
         return check_size(self.options.n_neighbors, "n_neighbors", 1, most, self.n)
 
     def unlabelled(self) -> "Comparison":
@@ -119,3 +123,10 @@ class Comparison(SharedWork):
         if len(known) == self.n:
             return self
         return self.take(known)
+
+
+def _count_noise(y: ArrayLike | None, is_left_out: np.ndarray) -> int:
+    if not is_left_out.any():
+        return 0
+    left_out = np.ma.asarray(y, dtype=object).ravel()[is_left_out].compressed()
+    return sum(str(label).strip() in ("-1", "-1.0") for label in left_out)

@@ -18,12 +18,13 @@ _PARAMETERS = {
     A neighbour measure, "triplet_accuracy", "knn_accuracy" or "silhouette".""",
     "y": """array-like of shape (n_samples,)
     Labels of any type, for label measures. They leave out the rows whose label is missing, masked
-    or -1 for noise.""",
+    or -1 for noise. Only DBCV counts noise.""",
     "rows": """array-like of int or bool, default=None
     The positions, or a mask, of the rows to score, at most 200,000. Each is still compared with all
     rows. None scores all.""",
     "n_neighbors": """int, default=None
-    How many neighbours of each row count. None is 15, or a quarter of the rows if that is fewer.""",
+    How many neighbours of each row count. None is 15 (10 for the share of misplaced rows), or a quarter
+    of the rows if that is fewer.""",
     "standardize": """bool, default=True
     Whether Saturn scales each column to unit variance. True is the paper's definition, in which a weak
     column counts as much as a strong one. False takes both sides as they are: use it if the columns'

@@ -22,7 +22,17 @@ def estimate_all(comparison: Comparison, names: list[str]) -> dict[str, Estimate
     for part, sizes, by_rows in groups:
         for name, result in _estimate_group(part, sizes, by_rows).items():
             results[name] = result._replace(n_unlabelled=comparison.n - part.n)
+            if MEASURES[name].counts_noise and part.embedded.is_varied:
+                results[name] = _with_noise(results[name], part.n, comparison.n_noise)
     return {name: results[name] for name in names}
+
+
+def _with_noise(result: Estimate, n_labelled: int, n_noise: int) -> Estimate:
+    """Let rows of noise score 0, so that a clusterer gains nothing by giving up on the hard ones."""
+    share = n_labelled / (n_labelled + n_noise)
+    return Estimate(
+        result.value * share, result.standard_error * share, result.sample_size, result.n_unlabelled - n_noise
+    )
 
 
 def _estimate_group(

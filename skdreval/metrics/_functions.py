@@ -308,6 +308,40 @@ def rnx_area_score(
 
 
 @with_parameters
+def misplaced_share_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    *,
+    n_neighbors: int | None = None,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: RandomState = 0,
+) -> float:
+    """Give the share of rows that have false neighbours, or are torn from their real ones.
+
+    A row is misplaced if fewer than 3 in 10 of its neighbours in one space are near it in the other. Near
+    are its neighbours there, and the nearest 5% of the remaining rows. `skdreval.assess_embedding` names
+    the rows and their faults.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From 0 to 1; lower is better. A random embedding has nearly 1.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> misplaced_share_score(X, X)
+    0.0
+    """
+    return _score("misplaced_share", locals())
+
+
+@with_parameters
 def spearman_score(
     X: Data,
     X_embedded: ArrayLike,
@@ -639,6 +673,40 @@ def label_order_score(
     0.88
     """
     return _score("label_order", locals())
+
+
+@with_parameters
+def dbcv_score(
+    X: Data,
+    X_embedded: ArrayLike,
+    y: ArrayLike,
+    *,
+    metric: Metric = "euclidean",
+    output_metric: str = "euclidean",
+    sample_size: SampleSize = "auto",
+    random_state: RandomState = 0,
+) -> float:
+    """Measure whether classes of any shape are denser than the space between them (Moulavi et al., 2014).
+
+    This is hdbscan's `validity_index` of the embedding, made safe for any units, dimension and row order. Rows
+    labelled -1, and classes of one row, are noise and score 0. To judge clusters in the data themselves, pass
+    `X` twice.
+
+    {parameters}
+
+    Returns
+    -------
+    float
+        From -1 to 1. It is above 0 where the gaps between classes are wider than those within them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> X, y = make_moons(200, noise=0.03, random_state=0)
+    >>> dbcv_score(X, X, y) > 0
+    True
+    """
+    return _score("dbcv", locals())
 
 
 @with_parameters

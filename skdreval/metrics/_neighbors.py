@@ -14,6 +14,7 @@ from skdreval._simd.jit import inlined, kernel
 _MOST_COUNTED_RANKS = 80  # Beyond this, sorting is faster.
 _CACHED_COLUMNS = 4096
 _GROUPS_PER_NEIGHBOR = 4
+_SHARES_TOLERANCE = 1e-6  # Above the rounding of a block's sum of shares.
 
 
 class Spans(NamedTuple):
@@ -21,6 +22,10 @@ class Spans(NamedTuple):
 
     first: np.ndarray
     last: np.ndarray
+
+    @property
+    def middle(self) -> np.ndarray:
+        return (self.first + self.last) / 2
 
 
 class Neighbors(NamedTuple):
@@ -56,6 +61,17 @@ class Neighbors(NamedTuple):
             ordered = keys[is_many]
             ordered.sort(axis=1)
             _search_ranks(keys, ordered, is_many.nonzero()[0], self.starts, self.columns, *spans)
+        return spans
+
+    def span_of_nth(self, keys: np.ndarray, nth: int) -> Spans:
+        """Rank in another space only each row's neighbour that comes `nth` there. Each counts as its share."""
+        order = np.lexsort((keys[self.rows, self.columns], self.rows))
+        totals = np.cumsum(self.shares[order])
+        before = np.append(0, totals)[self.starts[:-1]]
+        places = totals.searchsorted(before + nth - _SHARES_TOLERANCE)
+        rows = np.arange(len(keys))
+        spans = Spans(np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64))
+        _count_ranks(keys, rows, np.arange(len(rows) + 1), self.columns[order[places]], *spans)
         return spans
 
     def shares_of(self, others: "Neighbors", keys: np.ndarray) -> np.ndarray:
