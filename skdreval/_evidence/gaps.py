@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
 from scipy.spatial.distance import cdist
 
 from skdreval._distances.dense import PointSpace
@@ -15,12 +16,9 @@ from skdreval._evidence.coordinates import coordinates_of, without_rounding, wit
 from skdreval._evidence.line import Line
 from skdreval._evidence.links import close_links
 
-GAP = "gap"
-NO_GAP = "no gap"
-TOO_FEW_ROWS = "too few rows"
 N_NEIGHBORS = 15  # The row itself included.
 SIGNIFICANCE = 0.05
-_FEWEST_ROWS_FOR_NO_GAP = 30  # In the smaller group. With fewer, even a deep valley is often missed.
+NO_ROWS = np.empty(0, np.intp)
 _FEWEST_ROWS_FOR_A_TEST = 3
 _MOST_ROWS_FOR_RADIUS = 2000
 _ENOUGH_ROWS = 1250  # In the smaller group. A pair with twice as many, or more, is thinned.
@@ -33,14 +31,11 @@ class Pair(NamedTuple):
     second: np.ndarray
     others: list[np.ndarray]
     is_apart: bool  # One of the two has no neighbour in any other group, which is a gap in itself.
+    strays: np.ndarray = NO_ROWS  # Rows of no group that belong with these two.
 
-
-class Rivals(NamedTuple):
-    """For each cluster, its nearest one, and the test for a gap between them."""
-
-    nearest: np.ndarray
-    p_values: np.ndarray  # Multiplied by the number of pairs tested.
-    verdicts: list[str]
+    @property
+    def is_testable(self) -> bool:
+        return min(len(self.first), len(self.second)) >= _FEWEST_ROWS_FOR_A_TEST
 
 
 class GapTest:
@@ -49,6 +44,7 @@ class GapTest:
     def __init__(self, space: Space, neighbors: Neighbors) -> None:
         self.space = space
         self.indices = neighbors.indices[:, 1:N_NEIGHBORS]
+        self.distances = neighbors.distances[:, 1:N_NEIGHBORS]
         self.related = close_links(neighbors)[:, : N_NEIGHBORS - 1]
 
     @cached_property
@@ -73,14 +69,14 @@ class GapTest:
         """Test a pair, in the columns as they are or made `symmetric`."""
         if pair.is_apart:
             return 0.0
-        if min(len(pair.first), len(pair.second)) < _FEWEST_ROWS_FOR_A_TEST:
+        if not pair.is_testable:
             return 1.0
-        return self.line(pair, symmetric=symmetric).gap_p_value()
+        return self.line(pair, symmetric=symmetric).valley().p_value
 
     def line(self, pair: Pair, *, symmetric: bool = False) -> Line:
         points = self._symmetric if symmetric else self._unrounded
         share = 1 / max(min(len(pair.first), len(pair.second)) // _ENOUGH_ROWS, 1)
-        sides = [pair.first, pair.second, np.concatenate([np.empty(0, np.intp), *pair.others])]
+        sides = [pair.first, pair.second, np.concatenate([NO_ROWS, *pair.others]), pair.strays]
         if share < 1:  # All alike, so that their densities still compare.
             sides = [rows[self._lots[rows] < share] for rows in sides]
         return Line.between(*(points.take(rows, axis=0) for rows in sides))
@@ -94,7 +90,7 @@ class GapTest:
         `all_linked` adds the pairs that share any and have no third group between them: two curved groups may
         come close in one place only.
         """
-        links = self._links_between(groups)
+        links = self.links_between(groups)
         nearest = np.ravel(links.argmax(axis=1))
         is_island = np.diff(links.indptr) == 0
         centres = self._centres(groups)
@@ -112,25 +108,25 @@ class GapTest:
             pairs[first, second] = Pair(groups[first], groups[second], others, is_island[[first, second]].any())
         return nearest, pairs
 
-    def rivals(self, groups: list[np.ndarray]) -> Rivals:
-        """Test each of two or more groups of rows against its nearest."""
-        nearest, pairs = self.neighboring_pairs(groups)
-        of_pair = {}
-        for numbers, pair in pairs.items():
-            p_value = len(pairs) * self.p_value(pair)
-            if p_value >= SIGNIFICANCE:
-                p_value = min(p_value, len(pairs) * self.p_value(pair, symmetric=True), 1.0)
-            of_pair[numbers] = p_value
-        p_values = np.array([of_pair[_ordered(numbers)] for numbers in enumerate(nearest.tolist())])
-        sizes = np.array([len(rows) for rows in groups])
-        return Rivals(nearest, p_values, list(map(verdict_of, p_values, np.minimum(sizes, sizes[nearest]))))
+    def completed(self, labels: np.ndarray) -> np.ndarray:
+        """Give each row without a label that of the nearest row with one, if neighbours lead there."""
+        rows, places = np.nonzero(self.related & (labels < 0)[:, None])
+        ends = self.indices[rows, places]
+        sources = np.unique(ends[labels[ends] >= 0])
+        if not len(sources):
+            return labels
+        steps = sparse.csr_array(
+            (self.distances[rows, places], (rows.astype(np.int32), ends)), (self.space.n,) * 2
+        )
+        nearest = dijkstra(steps, directed=False, indices=sources, return_predecessors=True, min_only=True)[2]
+        return np.where(nearest >= 0, labels[np.maximum(nearest, 0)], labels)
 
     def _centres(self, groups: list[np.ndarray]) -> np.ndarray:
         sizes = np.array([len(rows) for rows in groups])
         members = np.ones(sizes.sum()), np.concatenate(groups), np.append(0, sizes.cumsum())
         return sparse.csr_array(members, (len(groups), self.space.n)) @ self.coordinates / sizes[:, None]
 
-    def _links_between(self, groups: list[np.ndarray]) -> sparse.csr_array:
+    def links_between(self, groups: list[np.ndarray]) -> sparse.csr_array:
         labels = np.full(self.space.n, -1, np.int32)
         for label, rows in enumerate(groups):
             labels[rows] = label
@@ -150,15 +146,6 @@ def _unobstructed(centres: np.ndarray, group: int, others: np.ndarray) -> np.nda
 
 def _ordered(numbers: tuple[int, int]) -> tuple[int, int]:
     return min(numbers), max(numbers)
-
-
-def verdict_of(p_value: float, n_rows: int) -> str:
-    """Name the outcome of a test, whose smaller group has `n_rows`."""
-    if p_value < SIGNIFICANCE:
-        return GAP
-    if n_rows < _FEWEST_ROWS_FOR_NO_GAP:
-        return TOO_FEW_ROWS
-    return NO_GAP
 
 
 def groups_of(labels: np.ndarray) -> list[np.ndarray]:

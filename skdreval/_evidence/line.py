@@ -16,7 +16,7 @@ _STRETCHES = np.array([(0, 1), (0, 0.5), (0.25, 0.5), (0.5, 0.5)])
 
 
 class Valley(NamedTuple):
-    p_value: float
+    p_value: float  # The chance of so empty a stretch between the groups, if the density has no valley.
     depth: float  # The share of the lower peak's density that the valley lacks: 0 is none, 1 is empty.
 
 
@@ -25,14 +25,21 @@ class Line(NamedTuple):
 
     first: np.ndarray
     second: np.ndarray
-    others: np.ndarray  # Rows of neither group that lie between the two.
+    others: np.ndarray  # Rows of neither group, which may fill a valley.
 
     @classmethod
-    def between(cls, first: np.ndarray, second: np.ndarray, others: np.ndarray | None = None) -> "Line":
+    def between(
+        cls,
+        first: np.ndarray,
+        second: np.ndarray,
+        others: np.ndarray | None = None,
+        strays: np.ndarray | None = None,
+    ) -> "Line":
         """Place each row by a shrunken linear discriminant that was learnt without that row.
 
         With enough columns, any two groups are apart along a direction learnt from all their rows. The
         discriminant is a ridge regression on the group, whose left-out predictions have a closed form.
+        `strays` are all placed, and of `others` only those between the groups.
         """
         points = np.vstack([first, second])
         n, d = points.shape
@@ -54,6 +61,8 @@ class Line(NamedTuple):
             from_middle = others - (centre + difference * (0.5 - len(second) / n))
             inside = np.vecdot(from_middle, from_middle) < difference @ difference / 4
             in_between = (others[inside] - centre) @ (inverse @ step)
+        if strays is not None:
+            in_between = np.append(in_between, (strays - centre) @ (inverse @ step))
         return cls(np.sort(positions[: len(first)]), np.sort(positions[len(first) :]), in_between)
 
     @property
@@ -61,10 +70,6 @@ class Line(NamedTuple):
         """The distance between the groups' medians, in their mean standard deviation."""
         distance = _quantile(self.second, 0.5) - _quantile(self.first, 0.5)
         return max(distance, 0.0) / ((self.first.std() + self.second.std()) / 2 + 1e-12)
-
-    def gap_p_value(self) -> float:
-        """Give the chance of so empty a stretch between the groups, if the density has no valley."""
-        return self.valley().p_value
 
     def valley(self) -> Valley:
         """Set the emptiest stretch between the groups against the lower of their two peaks."""

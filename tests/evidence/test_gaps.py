@@ -12,14 +12,15 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from skdreval._distances.inputs import data_space
 from skdreval._distances.neighbors import nearest_rows
+from skdreval._evidence.borders import find_borders
 from skdreval._evidence.coordinates import coordinates_of, without_skew
-from skdreval._evidence.gaps import GapTest, groups_of
+from skdreval._evidence.gaps import GapTest
 from skdreval._evidence.line import Line
 
 
 def verdicts(X, labels, metric="euclidean"):
     space = data_space(X, metric)
-    return GapTest(space, nearest_rows(space, 15)).rivals(groups_of(labels)).verdicts
+    return [border.verdict for border in find_borders(GapTest(space, nearest_rows(space, 15)), labels)[0]]
 
 
 @given(st.integers(0, 2**31), st.integers(1, 30))
@@ -49,17 +50,17 @@ def test_two_groups_have_a_gap_and_a_few_rows_cannot_tell(metric):
     labels = np.arange(400) % 2
     for seed in range(5):
         X = np.random.default_rng(seed).normal(size=(400, 20))
-        assert verdicts(X, labels, metric) == ["no gap"] * 2
-        assert verdicts(X[:40], labels[:40], metric) == ["too few rows"] * 2
+        assert verdicts(X, labels, metric) == ["no gap"]
+        assert verdicts(X[:40], labels[:40], metric) == ["too few rows"]
         X += labels[:, None] * 4.5 / 20**0.5
-        assert verdicts(X, labels, metric) == ["gap"] * 2
+        assert verdicts(X, labels, metric) == ["gap"]
 
 
 def test_a_third_group_between_two_fills_their_gap():
     points = np.random.default_rng(0).random((900, 1))
     left, middle, right = (points[(points[:, 0] * 3).astype(int) == third] for third in range(3))
-    assert Line.between(left, right).gap_p_value() < 1e-9
-    assert Line.between(left, right, middle).gap_p_value() > 0.05
+    assert Line.between(left, right).valley().p_value < 1e-9
+    assert Line.between(left, right, middle).valley().p_value > 0.05
 
 
 def test_wide_rows_keep_their_distances_in_few_coordinates():

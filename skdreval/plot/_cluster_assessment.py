@@ -1,0 +1,141 @@
+"""The picture of the verdicts on clusters."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from skdreval._assessment.clusters import ClusterAssessment, assess_clusters
+from skdreval._distances.families import Metric
+from skdreval._evidence.borders import GAP, NO_GAP, TOO_FEW_ROWS
+from skdreval._validation.optional import require
+from skdreval.plot._base import Display
+from skdreval.plot._classes import _class_name
+from skdreval.plot._heat_map import _label_axis
+from skdreval.plot._style import COLORS, GREY, side_legend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FILLS = {GAP: COLORS[0], NO_GAP: COLORS[1], TOO_FEW_ROWS: GREY}
+_MOST_WITH_NUMBERS = 24
+
+
+class ClusterAssessmentDisplay(Display):
+    """The verdict on each two neighbouring clusters, with a frame around those that are joined.
+
+    Parameters
+    ----------
+    names : list of str
+        The clusters, with those that are joined side by side.
+    group_sizes : ndarray of shape (n_groups,)
+        The number of clusters in each joined group, in that order.
+    pairs : ndarray of shape (n_pairs, 2)
+        Positions in `names`.
+    verdicts, depths : ndarray of shape (n_pairs,)
+        As in `ClusterAssessment.pairs`.
+    """
+
+    def __init__(
+        self,
+        names: list[str],
+        group_sizes: np.ndarray,
+        pairs: np.ndarray,
+        verdicts: np.ndarray,
+        depths: np.ndarray,
+    ) -> None:
+        self.names = names
+        self.group_sizes = group_sizes
+        self.pairs = pairs
+        self.verdicts = verdicts
+        self.depths = depths
+
+    @classmethod
+    def from_result(cls, result: ClusterAssessment, *, ax: Axes | None = None) -> Self:
+        """Draw the result of `assess_clusters`.
+
+        Parameters
+        ----------
+        result : ClusterAssessment
+            The verdicts.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        ClusterAssessmentDisplay
+            The display, drawn.
+        """
+        if not isinstance(result, ClusterAssessment):
+            raise TypeError(f"result must come from assess_clusters, but is a {type(result).__name__}.")
+        clusters = result.clusters
+        groups = pd.factorize(clusters["merged_into"])[0]
+        order = clusters.index[np.argsort(groups, kind="stable")]
+        pairs = result.pairs
+        places = np.column_stack([order.get_indexer(pairs[end]) for end in ("first", "second")])
+        names = [_class_name(name) for name in order]
+        verdicts = pairs["verdict"].to_numpy(str)
+        return cls(names, np.bincount(groups), places, verdicts, pairs["depth"].to_numpy(float)).plot(ax)
+
+    @classmethod
+    def from_predictions(
+        cls, X: ArrayLike, labels: ArrayLike, *, metric: Metric = "euclidean", ax: Axes | None = None
+    ) -> Self:
+        """Assess clusters, and draw the verdicts.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data that were clustered.
+        labels : array-like of shape (n_samples,)
+            Each row's cluster.
+        metric : str or callable, default="euclidean"
+            The distance between rows.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        ClusterAssessmentDisplay
+            The display, drawn.
+        """
+        return cls.from_result(assess_clusters(X, labels, metric=metric), ax=ax)
+
+    def _figure_size(self) -> tuple[float, float]:
+        side = float(np.clip(1.5 + 0.27 * len(self.names), 4, 9))
+        return side + 1.8, side
+
+    def _draw(self, ax: Axes) -> None:
+        patches = require("matplotlib.patches", "plot")
+        collections = require("matplotlib.collections", "plot")
+        n = len(self.names)
+        cells = np.vstack([self.pairs, self.pairs[:, ::-1]])
+        verdicts = np.tile(self.verdicts, 2)
+        corners = cells[:, None] + 0.47 * np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
+        self.cells_ = collections.PolyCollection(corners, facecolors=[_FILLS[verdict] for verdict in verdicts])
+        ax.add_collection(self.cells_)
+        ax.plot([-0.5, n - 0.5], [-0.5, n - 0.5], color=GREY, linewidth=0.5)
+        title = "Gaps between neighbouring clusters"
+        if n <= _MOST_WITH_NUMBERS:
+            title += "\nNumbers give the valley's depth in percent"
+            for (x, y), verdict, depth in zip(cells, verdicts, np.tile(self.depths, 2), strict=True):
+                if np.isfinite(depth):
+                    ink = "w" if verdict == GAP else "k"
+                    ax.text(x, y, f"{100 * depth:.0f}", ha="center", va="center", fontsize=7, color=ink)
+
+        frame = {"fill": False, "edgecolor": "k", "linewidth": 1.3, "clip_on": False, "zorder": 3}
+        for stop, size in zip(self.group_sizes.cumsum(), self.group_sizes, strict=True):
+            if size > 1:
+                ax.add_patch(patches.Rectangle((stop - size - 0.5,) * 2, size, size, **frame))
+
+        ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), aspect="equal", xlabel="cluster", ylabel="cluster")
+        ax.set_title(title, fontsize="medium")
+        ax.spines[:].set_color(GREY)
+        _label_axis(ax.yaxis, self.names, may_slant=False)
+        _label_axis(ax.xaxis, self.names, may_slant=True)
+        handles = [patches.Patch(color=fill) for fill in _FILLS.values()]
+        handles += [patches.Patch(fill=False, edgecolor=GREY), patches.Patch(**frame)]
+        side_legend(ax, handles, [*_FILLS, "not neighbours", "joined"])

@@ -1,0 +1,102 @@
+"""How often `assess_clusters` claims a gap falsely, how often it finds one, and what merging does for Leiden.
+
+Run `python -m tests.quality.gaps`, perhaps with some of `clouds`, `power` and `gain`. It needs `igraph`.
+The constants were chosen on the clouds of seed 100, and on every other table, from the first.
+"""
+
+import itertools
+import random
+import sys
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.metrics import adjusted_rand_score
+
+from skdreval._assessment.clusters import assess_clusters
+from skdreval._distances.inputs import data_space
+from skdreval._umap.graph import find_neighbors, fuzzy_graph
+from tests.quality import tables
+from tests.quality.clouds import DIMENSIONS, SIZES, draw_clouds
+
+CLOUD_SEEDS = (201, 202)
+
+
+def banana(rng, n, d):
+    points = rng.normal(size=(n, d))
+    points[:, 1] += points[:, 0] ** 2
+    return points
+
+
+NEW_KINDS = {
+    "Laplace": lambda rng, n, d: rng.laplace(size=(n, d)),
+    "simplex": lambda rng, n, d: rng.dirichlet(np.full(d + 1, 2), n),
+    "correlated": lambda rng, n, d: rng.normal(size=(n, d)) @ rng.normal(size=(d, d)),
+    "log counts": lambda rng, n, d: np.log1p(rng.poisson(rng.uniform(3, 30, d) * rng.gamma(8, 1 / 8, (n, 1)))),
+    "banana": banana,
+    "sheet in 200 columns": lambda rng, n, d: (
+        rng.normal(size=(n, d)) @ rng.normal(size=(d, 200)) + rng.normal(size=(n, 200))
+    ),
+}
+
+
+def draw_new_kinds(seed):
+    rng = np.random.default_rng(seed)
+    cases = itertools.product(NEW_KINDS.items(), SIZES, DIMENSIONS)
+    return {f"{kind}, {n} x {d}": draw(rng, n, d) for (kind, draw), n, d in cases}
+
+
+def leiden(X, resolution):
+    """On UMAP's graph of 15 neighbours, as in scanpy."""
+    import igraph
+
+    links = sparse.triu(fuzzy_graph(find_neighbors(data_space(X, "euclidean"), 15))).tocoo()
+    graph = igraph.Graph(len(X), np.column_stack([links.row, links.col]).tolist())
+    random.seed(0)
+    return np.array(graph.community_leiden("modularity", links.data.tolist(), resolution).membership)
+
+
+def clouds():
+    rows = []
+    for seed, draw in itertools.product(CLOUD_SEEDS, (draw_clouds, draw_new_kinds)):
+        for number, (name, X) in enumerate(draw(seed).items()):
+            cuts = {"k-means": KMeans(2 + number % 7, random_state=0).fit_predict(X), "Leiden": leiden(X, 1)}
+            for cut, labels in cuts.items():
+                result = assess_clusters(X, labels)
+                is_whole = len(set(result.merged_labels)) == 1 if len(X) >= 500 else np.nan
+                rows.append((draw.__name__, name.split(",")[0], cut, "gap" in set(result.pairs.verdict), is_whole))
+    table = pd.DataFrame(rows, columns=["clouds", "kind", "cut", "gap", "whole"]).astype({"whole": float})
+    for keys in "kind", "clouds", ["clouds", "cut"]:
+        print(table.groupby(keys)[["gap", "whole"]].mean().round(3))
+    print(table[["gap", "whole"]].agg(["mean", "count"]).round(3))
+
+
+def power():
+    labels = np.arange(400) % 2
+    for distance in 3.3, 3.6, 4:
+        found = []
+        for seed in range(1000, 1200):
+            X = np.random.default_rng(seed).normal(size=(400, 20)) + labels[:, None] * distance / 20**0.5
+            cuts = labels, KMeans(2, random_state=0).fit_predict(X)
+            found.append([assess_clusters(X, cut).pairs.verdict[0] == "gap" for cut in cuts])
+        print(f"{distance} deviations apart; a gap by the true labels and by k-means:", np.mean(found, axis=0))
+
+
+def gain():
+    rows = {}
+    for number, name in enumerate(tables.names()):
+        X, classes = tables.load(name)
+        labels = leiden(X, 1.5)
+        before = adjusted_rand_score(classes, labels)
+        after = adjusted_rand_score(classes, assess_clusters(X, labels).merged_labels)
+        rows[name] = {"held_out": number % 2 == 1, "before": before, "after": after, "gain": after - before}
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    print(table.round(2), table.groupby("held_out").mean().round(3), sep="\n")
+    print(table.drop(columns="held_out").agg(["mean", "sem"]).round(3))
+
+
+if __name__ == "__main__":
+    for study in clouds, power, gain:
+        if study.__name__ in sys.argv or len(sys.argv) == 1:
+            study()
