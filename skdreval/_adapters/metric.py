@@ -1,16 +1,16 @@
 """The metric under which an estimator says that it reads its input."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
+import joblib
 import numpy as np
-from scipy.spatial.distance import minkowski
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import FunctionTransformer
 
 from skdreval._adapters.roles import is_imputer, is_umap_search
 from skdreval._adapters.wrappers import first_step, grids_of, inner_reducer, steps_of
+from skdreval._distances.arguments import bind_metric
 from skdreval._distances.families import Metric
 
 # The first that a step has counts: the `distance` of ivis is its loss.
@@ -23,7 +23,6 @@ _SYNONYMS = {
     "precomputed_distance": "precomputed",
     "precomputed_affinity": "precomputed",
 }
-_MINKOWSKI_NAMES = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 
 
 def input_metric(estimator: BaseEstimator) -> Metric | None:
@@ -48,8 +47,7 @@ def input_metric(estimator: BaseEstimator) -> Metric | None:
         return "precomputed"
     for name in _DISTANCE_PARAMETERS:
         if _text(settings, name) == "minkowski":
-            power = metric_arguments(step).get("p", settings.get("p") or 2)
-            return _MINKOWSKI_NAMES.get(power) or partial(minkowski, p=power)
+            return bind_metric("minkowski", {"p": settings.get("p") or 2} | metric_arguments(step))
         # MDS has had a boolean `metric`, and a `dissimilarity` of "deprecated".
         if callable(settings.get(name)) or _text(settings, name) not in ("", "deprecated"):
             return canonical_metric(settings[name])
@@ -83,6 +81,10 @@ def checking_metric(estimator: BaseEstimator, *, precomputed: bool = False) -> s
 
 def metric_arguments(step: BaseEstimator) -> dict[str, Any]:
     """Give the keywords that a step passes to its metric."""
+    if is_umap_search(step):
+        if hasattr(step, "best_params_"):
+            return dict(step.best_params_.get("metric_kwds") or {})
+        return _shared_arguments(step) or {}
     return dict(getattr(step, "metric_kwds", None) or getattr(step, "metric_params", None) or {})
 
 
@@ -100,9 +102,18 @@ def reads_similarities(estimator: BaseEstimator) -> bool:
 
 def shared_metric(step: BaseEstimator) -> Metric | None:
     """Give the metric of a search over UMAP whose candidates all have the same one, and otherwise None."""
-    if not is_umap_search(step):
+    if not is_umap_search(step) or _shared_arguments(step) is None:
         return None
     return _only_one(searched_metrics(step, "metric"))
+
+
+def _shared_arguments(search: BaseEstimator) -> dict[str, Any] | None:
+    """Give the `metric_kwds` that all candidates have, or None if they differ."""
+    choices = [grid.get("metric_kwds", [None]) for grid in grids_of(search)]
+    distinct = {joblib.hash(arguments or {}): arguments for values in choices for arguments in values}
+    if len(distinct) != 1:
+        return None
+    return dict(distinct.popitem()[1] or {})
 
 
 def searched_metrics(search: BaseEstimator, parameter: str, *, chosen: bool = False) -> list[Metric]:

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 from skdreval._adapters.refit import can_transform, fit_copy, transform_with
 from skdreval._adapters.table import Table
 from skdreval._adapters.wrappers import NamedSteps, thawed
+from skdreval._validation.containers import check_not_annotated
 from skdreval._validation.data import check_columns
 
 
@@ -41,6 +42,7 @@ class Stage:
 
 
 def stages_of(steps: NamedSteps, X: Table) -> list[Stage]:
+    check_not_annotated(X)
     stages = []
     source = X
     for name, step in steps:

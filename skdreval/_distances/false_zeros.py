@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from skdreval._distances.arguments import unbound
 from skdreval._distances.families import ZERO_FOR_UNLIKE_ROWS
 from skdreval._distances.incomplete import IncompleteSpace
 from skdreval._distances.space import Space
@@ -23,7 +24,8 @@ _COPY_TOLERANCE = 1e-5
 
 def may_have_false_zeros(space: Space) -> bool:
     """Say whether two rows at distance 0 may differ in their distances to others."""
-    return callable(space.metric) or space.metric in ZERO_FOR_UNLIKE_ROWS or isinstance(space, IncompleteSpace)
+    metric, _ = unbound(space.metric)
+    return callable(metric) or metric in ZERO_FOR_UNLIKE_ROWS or isinstance(space, IncompleteSpace)
 
 
 class ZeroDistances:

@@ -1,4 +1,4 @@
-"""What is known about each metric. The names are scikit-learn's."""
+"""What is known about each metric. The names are scikit-learn's, but for umap-learn's "hellinger"."""
 
 from collections.abc import Callable
 
@@ -32,7 +32,7 @@ LIBRARY_METRICS = (
 )
 
 # Two rows that have nothing in common are at distance 1 under these.
-UNRELATED_AT_ONE = (*ANGULAR_METRICS, *OVERLAP_METRICS, "braycurtis", "russellrao", "sokalsneath")
+UNRELATED_AT_ONE = (*ANGULAR_METRICS, *OVERLAP_METRICS, "braycurtis", "hellinger", "russellrao", "sokalsneath")
 
 # SciPy gives NaN for two empty rows under these.
 UNDEFINED_FOR_EMPTY_ROWS = ("braycurtis", "dice", "sokalsneath")

@@ -6,8 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from skdreval._distances.arguments import check_argument_shapes
 from skdreval._distances.dense import PointSpace
 from skdreval._distances.families import LIBRARY_METRICS, POINT_METRICS, SPARSE_METRICS, Metric
+from skdreval._distances.graph import GraphSpace, clean_graph, clean_new_graph, is_graph
+from skdreval._distances.hellinger import HellingerSpace, SparseHellingerSpace, check_no_negative_values
 from skdreval._distances.incomplete import IncompleteSpace
 from skdreval._distances.library import LibrarySpace
 from skdreval._distances.precomputed import (
@@ -27,7 +30,7 @@ from skdreval._validation.parameters import check_choice
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-METRICS = tuple(sorted((*POINT_METRICS, *LIBRARY_METRICS, "precomputed")))
+METRICS = tuple(sorted((*POINT_METRICS, *LIBRARY_METRICS, "hellinger", "precomputed")))
 _ANGLE_TOLERANCE = 1e-3  # In radians.
 
 
@@ -36,19 +39,31 @@ def check_metric(metric: object) -> None:
         check_choice(metric, "metric", METRICS)
 
 
-def check_data(X: ArrayLike, metric: Metric, name: str = "X", *, min_rows: int = 1) -> Matrix:
-    """Check a user's data under a metric, and give a matrix for `data_space`, which may be `X` itself."""
+def check_data(
+    X: ArrayLike, metric: Metric, name: str = "X", *, min_rows: int = 1, allow_graph: bool = False
+) -> Matrix:
+    """Check a user's data under a metric, and give a matrix for `data_space`, which may be `X` itself.
+
+    `bind_metric` gives a metric its `metric_kwds`. With `allow_graph`, precomputed distances may be sparse.
+    """
     check_metric(metric)
+    if allow_graph and is_graph(X, metric):
+        checks.check_enough_rows(X, name, min_rows)
+        return clean_graph(X, name)
     if metric == "precomputed":
         distances = checks.as_numbers(square_form(X, name), name, min_rows=min_rows)
         return clean_distances(distances, name)
     return _check_features(X, metric, name, min_rows)
 
 
-def check_new_data(estimator: "BaseEstimator", X: ArrayLike, metric: Metric) -> Matrix:
+def check_new_data(
+    estimator: "BaseEstimator", X: ArrayLike, metric: Metric, *, allow_graph: bool = False
+) -> Matrix:
     """Check new rows for an estimator fitted under `metric`. Precomputed ones are distances to its rows."""
 
     def check(rows: ArrayLike) -> Matrix:
+        if allow_graph and is_graph(rows, metric):
+            return clean_new_graph(rows, "X")
         if metric == "precomputed":
             return clean_new_distances(checks.as_numbers(rows), "X")
         return _check_features(rows, metric, "X", 1)
@@ -69,13 +84,20 @@ def as_rows(X: ArrayLike, metric: Metric, name: str = "X") -> Matrix:
 
 
 def data_space(X: Matrix, metric: Metric) -> Space:
-    """Give the space of checked data under one of scikit-learn's metrics."""
+    """Give the space of checked data under a metric."""
     check_metric(metric)
+    check_argument_shapes(metric, X.shape[1])
+    if is_graph(X, metric):
+        return GraphSpace(X, metric)
     if metric == "precomputed":
         check_form(X)
         return PrecomputedSpace(X, metric)
     if metric == "nan_euclidean" and not checks.is_finite(X):
         return IncompleteSpace(X, metric)
+    if metric == "hellinger" and sparse.issparse(X):
+        return SparseHellingerSpace(X, metric)
+    if metric == "hellinger":
+        return HellingerSpace(X, metric)
     if metric in POINT_METRICS and not sparse.issparse(X):
         return PointSpace(X, metric)
     if metric in SPARSE_METRICS and sparse.issparse(X):
@@ -106,12 +128,15 @@ class CheckedData:
         return self._spaces.setdefault(metric, data_space(self.matrix, metric))
 
     def __reduce__(self) -> tuple[type, tuple[Matrix]]:
-        return CheckedData, (self.matrix,)
+        return type(self), (self.matrix,)
 
 
 def _check_features(X: ArrayLike, metric: Metric, name: str, min_rows: int) -> Matrix:
     allow_nan = metric == "nan_euclidean"
     matrix = checks.check_matrix(X, name, min_rows=min_rows, allow_nan=allow_nan)
+    check_argument_shapes(metric, matrix.shape[1])
+    if metric == "hellinger":
+        check_no_negative_values(matrix, name)
     if metric == "haversine":
         _check_radians(matrix, name)
     if allow_nan and not checks.is_finite(matrix):

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from skdreval._distances.arguments import unbound
 from skdreval._distances.families import BOOLEAN_METRICS, UNDEFINED_FOR_EMPTY_ROWS
 from skdreval._distances.space import Space
 from skdreval._validation.data import Matrix, dense, is_finite
@@ -19,13 +20,16 @@ class LibrarySpace(Space):
     @cached_property
     def _metric_params(self) -> dict[str, np.ndarray]:
         """Fix on all rows what scikit-learn would estimate anew for each block."""
-        if self.metric == "mahalanobis":
+        name, arguments = unbound(self.metric)
+        if arguments:
+            return arguments
+        if name == "mahalanobis":
             n_columns = self.data.shape[1]
             task = f"metric='mahalanobis' on {n_columns:,} columns"
             check_fits_memory(40 * n_columns**2, task, "Reduce them first.")
             covariance = sum(block.T @ block for block in self._centred_blocks()) / (self.n - 1)
             return {"VI": np.linalg.pinv(covariance)}
-        if self.metric == "seuclidean":
+        if name == "seuclidean":
             variances = sum(np.square(block).sum(axis=0) for block in self._centred_blocks()) / (self.n - 1)
             return {"V": np.where(variances > 0, variances, 1)}
         return {}
@@ -45,8 +49,9 @@ class LibrarySpace(Space):
 
         dtype = bool if self.metric in BOOLEAN_METRICS else np.float64
         queries = dense(queries).astype(dtype)
+        metric, _ = unbound(self.metric)  # By its name, SciPy computes a whole block in one call.
         parts = [
-            pairwise_distances(queries, block.astype(dtype, copy=False), metric=self.metric, **self._metric_params)
+            pairwise_distances(queries, block.astype(dtype, copy=False), metric=metric, **self._metric_params)
             for block in self._dense_blocks()
         ]
         keys = np.hstack(parts)

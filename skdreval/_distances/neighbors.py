@@ -6,6 +6,7 @@ import numpy as np
 
 from skdreval._distances.dense import PointSpace
 from skdreval._distances.false_zeros import ZeroDistances, may_have_false_zeros
+from skdreval._distances.graph import GraphSpace
 from skdreval._distances.incomplete import IncompleteSpace
 from skdreval._distances.space import Space
 from skdreval._distances.unrelated import cut_unrelated
@@ -27,12 +28,21 @@ class Neighbors(NamedTuple):
 
 
 def nearest_rows(space: Space, k: int) -> Neighbors:
-    """Find each row's `k` nearest rows exactly, the first being the row itself. Only copies are at 0."""
+    """Find each row's `k` nearest rows exactly, the first being the row itself. Only copies are at 0.
+
+    A graph gives the neighbours that it stores. Those that it lacks are at an infinite distance.
+    """
+    if isinstance(space, GraphSpace):
+        indices, distances = space.stored_neighbors(space.data, k - 1)
+        own = np.arange(space.n, dtype=np.int32)
+        return Neighbors(np.column_stack([own, indices]), np.column_stack([np.zeros(space.n), distances]))
     return _ExactSearch(space, space.data, k, own=True).run()
 
 
 def nearest_to(space: Space, queries: Matrix, k: int) -> Neighbors:
     """Find each query's `k` nearest rows of the space exactly."""
+    if isinstance(space, GraphSpace):
+        return Neighbors(*space.stored_neighbors(queries, k))
     return _ExactSearch(space, queries, k, own=False).run()
 
 

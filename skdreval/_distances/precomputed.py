@@ -9,11 +9,12 @@ from scipy import sparse
 
 from skdreval._distances.space import Space
 from skdreval._runtime.blocks import row_blocks
+from skdreval._validation.containers import check_not_annotated
 from skdreval._validation.data import Matrix, dense, is_finite
 
 _Tile = tuple[slice, slice]  # The rows and columns of a square piece.
 _TILE_WIDTH = 256
-_ROUNDING = 1e-3  # The root of a float32 rounding error is about a third of this.
+ROUNDING = 1e-3  # The root of a float32 rounding error is about a third of this.
 _NEGLIGIBLE = 1e-13  # Keys are rounded far more coarsely.
 _SAMPLED_ROWS = 64
 _MOST_FALSE_ZEROS = 0.25  # The share of a row.
@@ -33,6 +34,7 @@ class PrecomputedSpace(Space):
 
 def square_form(X: ArrayLike, name: str = "X") -> Matrix:
     """Give the matrix for a vector from `pdist`, and anything else as it is."""
+    check_not_annotated(X, name)
     if sparse.issparse(X) or np.ndim(X) != 1:
         return X
     from scipy.spatial.distance import squareform
@@ -50,14 +52,18 @@ def square_form(X: ArrayLike, name: str = "X") -> Matrix:
 def check_form(X: Matrix) -> None:
     """Make the checks that need no pass over a good matrix."""
     _check_dense(X)
+    check_square(X)
+    largest = X.diagonal().max()
+    if largest > 0 and largest > ROUNDING * X.max():
+        raise similarity_error()
+
+
+def check_square(X: Matrix) -> None:
     if X.shape[0] != X.shape[1]:
         raise ValueError(
             f"metric='precomputed' needs a square matrix, not {X.shape[0]} x {X.shape[1]}. A held-out fold has "
             "distances to the training rows only; use cv=WholeDataSplit()."
         )
-    largest = X.diagonal().max()
-    if largest > 0 and largest > _ROUNDING * X.max():
-        raise _similarity_error()
 
 
 def clean_distances(X: Matrix, name: str) -> np.ndarray:
@@ -68,7 +74,7 @@ def clean_distances(X: Matrix, name: str) -> np.ndarray:
         _check_no_graph(X, name)
         return X
     _check_values(X, name)
-    symmetric = all(_is_symmetric(X, tile, _ROUNDING, typical) for tile in _upper_tiles(len(X)))
+    symmetric = all(_is_symmetric(X, tile, ROUNDING, typical) for tile in _upper_tiles(len(X)))
     if not symmetric:
         _check_both_triangles(X, name)
     _check_no_graph(X, name)
@@ -107,7 +113,7 @@ def _check_dense(X: Matrix) -> None:
         )
 
 
-def _similarity_error() -> ValueError:
+def similarity_error() -> ValueError:
     return ValueError(
         "metric='precomputed' needs distances, not similarities: no negative values, and 0 on the diagonal."
     )
@@ -126,8 +132,8 @@ def _check_values(X: np.ndarray, name: str) -> bool:
             f"{name} has infinite distances. Give unconnected pairs a finite distance beyond all others, for "
             "example np.where(np.isinf(D), 2 * D[np.isfinite(D)].max(), D)."
         )
-    if smallest < 0 and smallest < -_ROUNDING * X.max():
-        raise _similarity_error()
+    if smallest < 0 and smallest < -ROUNDING * X.max():
+        raise similarity_error()
     return bool(smallest < 0)
 
 
@@ -187,7 +193,7 @@ def _check_no_graph(X: np.ndarray, name: str) -> None:
     # Copies have the same distances, and so the same weighted sum of them.
     weights = np.random.default_rng(0).normal(size=n)
     sums = np.concatenate([X[block] @ weights for block in row_blocks(np.arange(n), n)])
-    differ = np.abs(sums[rows, None] - sums) > _ROUNDING * np.abs(sums).max()
+    differ = np.abs(sums[rows, None] - sums) > ROUNDING * np.abs(sums).max()
     if np.median((zeros & differ).sum(axis=1)) > _MOST_FALSE_ZEROS * n:
         raise ValueError(
             f"{name} looks like a neighbour graph made dense: most rows are at distance 0 from many rows that "

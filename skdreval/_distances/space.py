@@ -7,10 +7,10 @@ differ by rounding alone come out equal. numba is imported only once keys are as
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
+from skdreval._distances.arguments import metric_identity
 from skdreval._distances.families import EUCLIDEAN_METRICS, Metric
 from skdreval._geometry import FLAT
 from skdreval._runtime.blocks import row_blocks
@@ -86,10 +86,7 @@ class Space:
     @cached_property
     def identity(self) -> Hashable:
         """What a cache knows the space by."""
-        metric = self.metric
-        if callable(metric):
-            metric = uuid4().hex  # A function may change its behaviour unseen, so its work is never found again.
-        return fingerprint(self.data), metric, self.geometry.name
+        return fingerprint(self.data), metric_identity(self.metric), self.geometry.name
 
     @cached_property
     def is_varied(self) -> bool:

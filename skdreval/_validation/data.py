@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from skdreval._validation.frames import DATE_ADVICE, column_names, is_frame, numeric_frame
+from skdreval._validation.containers import check_not_annotated, holds_vectors, stacking_advice
+from skdreval._validation.frames import DATE_ADVICE, check_not_lazy, column_names, is_frame, numeric_frame
 from skdreval._validation.frames import is_pandas as is_pandas
 from skdreval._validation.messages import listing as listing
 
@@ -55,6 +56,7 @@ def _is_not_finite(values: np.ndarray) -> np.ndarray:
 
 def as_numbers(X: UserData, name: str = "X", *, min_rows: int = 1) -> Matrix:
     """As `check_matrix`, but let missing and infinite values pass."""
+    _check_not_container(X, name)
     if is_frame(X):
         X = numeric_frame(X, name)
     elif type(X) is not np.ndarray and np.ma.isMaskedArray(X):
@@ -67,13 +69,26 @@ def as_numbers(X: UserData, name: str = "X", *, min_rows: int = 1) -> Matrix:
         from sklearn.utils import check_array
 
         matrix = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False, input_name=name)
-    if matrix.shape[0] < min_rows:
-        raise ValueError(f"{name} needs at least {min_rows} rows, but n_samples={matrix.shape[0]}.")
+    check_enough_rows(matrix, name, min_rows)
     if sparse.issparse(matrix):
         matrix = sparse.csr_array(matrix, dtype=np.float64, copy=True)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
     return matrix
+
+
+def _check_not_container(X: UserData, name: str) -> None:
+    check_not_annotated(X, name)
+    check_not_lazy(X, name)
+    if len(getattr(X, "shape", ())) == 1:
+        values = np.asarray(X)  # polars gives a matrix for vectors whose length it knows.
+        if values.ndim == 1 and holds_vectors(values):
+            raise ValueError(f"{name} is one column that holds vectors. {stacking_advice(name)}")
+
+
+def check_enough_rows(matrix: Matrix, name: str, min_rows: int) -> None:
+    if matrix.shape[0] < min_rows:
+        raise ValueError(f"{name} needs at least {min_rows} rows, but n_samples={matrix.shape[0]}.")
 
 
 def is_finite(matrix: Matrix) -> bool:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from skdreval._validation.containers import holds_vectors, stacking_advice
 from skdreval._validation.messages import listing
 
 if TYPE_CHECKING:
@@ -22,11 +23,16 @@ def is_pandas(X: object) -> bool:
 def is_frame(X: object) -> bool:
     if is_pandas(X):
         return getattr(X, "ndim", None) == 2
-    if not hasattr(X, "columns"):
+    if not hasattr(type(X), "columns"):
         return False
     import narwhals as nw
 
     return nw.dependencies.is_into_dataframe(X)
+
+
+def check_not_lazy(X: object, name: str) -> None:
+    if hasattr(type(X), "columns") and hasattr(type(X), "collect") and not is_frame(X):
+        raise TypeError(f"{name} is a lazy frame, whose rows are not computed yet. Pass {name}.collect().")
 
 
 def column_names(frame: Frame) -> list[Hashable]:
@@ -62,6 +68,9 @@ def numeric_frame(frame: Frame, name: str) -> "pd.DataFrame":
     dates = []
     for i in suspects:
         column = frame.iloc[:, i].astype(object)
+        if holds_vectors(column.dropna()):
+            advice = stacking_advice(f"{name}[{frame.columns[i]!r}].to_list()")
+            raise ValueError(f"The column {frame.columns[i]!r} of {name} holds vectors. {advice}")
         if pd.api.types.infer_dtype(column.dropna()).startswith(("date", "time", "period")):
             dates.append(frame.columns[i])
             continue
