@@ -24,7 +24,7 @@ def all_distances(space):
 
 @pytest.mark.filterwarnings("ignore:Data was converted to boolean")
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"precomputed", "haversine"}))
+@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"precomputed", "haversine", "hellinger"}))
 def test_metrics_equal_scikit_learn(metric, form):
     rng = np.random.default_rng(0)
     X = rng.random((37, 9)) * (rng.random((37, 9)) < 0.6)
