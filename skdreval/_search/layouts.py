@@ -2,15 +2,18 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from skdreval._adapters.refit import fit_fresh
-from skdreval._distances.inputs import CheckedData
+from skdreval._distances.arguments import metric_identity
+from skdreval._distances.graph import GraphSpace
+from skdreval._distances.inputs import CheckedData, data_space
 from skdreval._distances.neighbors import Neighbors
+from skdreval._distances.space import Space
 from skdreval._geometry import Geometry
 from skdreval._runtime.jobs import Jobs
 from skdreval._search.grid import Candidate
@@ -32,7 +35,7 @@ class Layouts(NamedTuple):
 class Group(NamedTuple):
     """What candidates must have in common to share a graph and a start, and so to run side by side."""
 
-    metric: str
+    metric: Hashable  # Its identity.
     n_neighbors: int
     n_components: int
     geometry: Geometry
@@ -49,7 +52,8 @@ def lay_out_all(
     others = []
     for candidate in candidates:
         if candidate.is_fast:
-            group = Group(candidate.metric, candidate.n_neighbors, candidate.n_components, candidate.geometry)
+            metric = metric_identity(candidate.own_metric or candidate.metric)
+            group = Group(metric, candidate.n_neighbors, candidate.n_components, candidate.geometry)
             groups[group].append(candidate)
         else:
             others.append(candidate)
@@ -86,7 +90,7 @@ def _prepare_groups(
 ) -> dict[Group, UMAPRuns | ValueError]:
     """Prepare each group's runs, or say why not."""
     outcomes: dict[Group, UMAPRuns | ValueError] = {}
-    neighbors: dict[str, Neighbors] = {}
+    neighbors: dict[Hashable, Neighbors] = {}
     tasks = {}
     # The most neighbours come first: one search then serves a metric, and workers end together.
     for group in sorted(groups, key=lambda group: -group.n_neighbors):
@@ -94,7 +98,7 @@ def _prepare_groups(
         try:
             if group.metric not in neighbors:
                 with jobs.step("Finding neighbours"):
-                    neighbors[group.metric] = find_neighbors(data.space(group.metric), group.n_neighbors)
+                    neighbors[group.metric] = find_neighbors(_space(data, members[0]), group.n_neighbors)
             graph = _graph(data.matrix, neighbors[group.metric], members[0])
         except ValueError as error:
             outcomes[group] = error
@@ -103,6 +107,10 @@ def _prepare_groups(
     prepared = jobs.run("Starting", _prepare_runs, list(tasks.values()), shared=data)
     outcomes.update(zip(tasks, prepared, strict=True))
     return outcomes
+
+
+def _space(data: CheckedData, candidate: Candidate) -> Space:
+    return data.space(candidate.own_metric or candidate.metric)
 
 
 def _graph(X: Matrix, neighbors: Neighbors, candidate: Candidate) -> sparse.csr_array:
@@ -127,10 +135,13 @@ def _prepare_runs(
     data: CheckedData, members: list[Candidate], graph: sparse.csr_array, n_seeds: int, seed: int
 ) -> UMAPRuns | ValueError:
     first = members[0]
+    space = _space(data, first)
+    if isinstance(space, GraphSpace):  # It does not say how far apart its components are, so all count alike.
+        space = data_space(np.zeros((space.n, 1)), "euclidean")
     try:
         return UMAPRuns(
             graph,
-            data.space(first.metric),
+            space,
             n_runs=len(members) * n_seeds,
             n_components=first.n_components,
             geometry=first.geometry,
@@ -160,7 +171,7 @@ def _lay_out_with_umap_learn(
 def _fit_umap_learn(data: CheckedData, candidate: Candidate, seed: int) -> Layouts:
     began = time.perf_counter()
     try:
-        points = fit_fresh(candidate.make_umap(), data.matrix, seed)
+        points = candidate.fit_umap(data.matrix, seed).embedding_
     except Exception as error:
         return Layouts(None, error=repr(error))
     return Layouts(points[None], time.perf_counter() - began)

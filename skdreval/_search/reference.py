@@ -6,9 +6,12 @@ from functools import partial
 import joblib
 import numpy as np
 
+from skdreval._distances.families import Metric
+from skdreval._distances.graph import GraphSpace, is_graph
 from skdreval._distances.inputs import CheckedData, check_data
 from skdreval._scorers import EmbeddingScorer
-from skdreval._search.grid import SHARED_METRICS, Candidate
+from skdreval._search.graphs import against_graph
+from skdreval._search.grid import Candidate, Params
 from skdreval._search.scoring import AgainstDistances, Scorers
 from skdreval._validation.data import Matrix, dense
 from skdreval._validation.limits import check_fits_memory
@@ -23,6 +26,8 @@ def under_shared_metric(scorers: Scorers, candidates: list[Candidate], X: Matrix
     Candidates that differ in their metric compare only in one space, which then stays the scorer's default.
     """
     first = candidates[0]
+    if is_graph(X, first.metric):
+        return against_graph(scorers, GraphSpace(X, first.metric))
     open_scorers = {
         name: scorer
         for name, scorer in scorers.items()
@@ -30,8 +35,8 @@ def under_shared_metric(scorers: Scorers, candidates: list[Candidate], X: Matrix
     }
     if not open_scorers or not all(_same_metric(first, other) for other in candidates[1:]):
         return scorers
-    if first.metric in SHARED_METRICS and not first.metric_kwds:
-        return scorers | {name: scorer.with_metric(first.metric) for name, scorer in open_scorers.items()}
+    if first.own_metric is not None:
+        return scorers | {name: scorer.with_metric(first.own_metric) for name, scorer in open_scorers.items()}
     distances = CheckedData(_umap_distances(X, first))
     return scorers | {
         name: AgainstDistances(scorer.with_metric("precomputed"), distances)
@@ -50,20 +55,27 @@ def _umap_distances(X: Matrix, candidate: Candidate) -> np.ndarray:
     check_fits_memory(16 * n_rows * (n_rows + n_columns), what, _ADVICE)
     library = import_compiled("umap.distances")
     rows = np.array(dense(X), np.float32)
-    function = candidate.metric
-    if not callable(function):
-        named = import_compiled("pynndescent.distances").named_distances | library.named_distances
-        function = named[function]
     try:
-        if isinstance(function(rows[0], rows[1], **candidate.metric_kwds), tuple):
-            function = partial(_without_gradient, function)
-        distances = library.numba_aware_pairwise_distances(rows, function, **candidate.metric_kwds)
+        function = umap_function(candidate.metric, candidate.metric_kwds, rows)
+        distances = library.numba_aware_pairwise_distances(rows, function)
         return check_data(distances, "precomputed")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{what} failed: {error} {_ADVICE}") from error
 
 
-def _without_gradient(
-    function: Callable[..., tuple[float, np.ndarray]], x: np.ndarray, y: np.ndarray, **options: object
-) -> float:
-    return function(x, y, **options)[0]
+def umap_function(metric: Metric, metric_kwds: Params | None, X: Matrix) -> Callable[..., float]:
+    """Give the distance between two rows of `X`, under a metric that only umap-learn knows."""
+    if isinstance(metric, str):
+        named = import_compiled("pynndescent.distances").named_distances
+        function = (named | import_compiled("umap.distances").named_distances)[metric]
+    else:
+        function = metric
+    if metric_kwds:
+        function = partial(function, **metric_kwds)
+    if isinstance(function(*np.array(dense(X[:2]), np.float32)), tuple):
+        return partial(_without_gradient, function)
+    return function
+
+
+def _without_gradient(function: Callable[..., tuple[float, np.ndarray]], x: np.ndarray, y: np.ndarray) -> float:
+    return function(x, y)[0]

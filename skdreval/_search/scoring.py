@@ -143,7 +143,7 @@ def _call(
 ) -> Score:
     if isinstance(scorer, AgainstDistances):
         return _call(scorer.scorer, layout, scorer.distances, y)
-    if _takes_checked_data(scorer):
+    if takes_checked_data(scorer):
         # On wide data, copying, checking and hashing X for each seed would cost more than the score.
         metric = "precomputed" if layout.metric == "precomputed" else None
         output_metric = geometry_named(layout.output_metric).name
@@ -153,6 +153,6 @@ def _call(
     return scorer(layout, data.matrix, y)
 
 
-def _takes_checked_data(scorer: Scorer) -> TypeGuard[EmbeddingScorer]:
+def takes_checked_data(scorer: Scorer) -> TypeGuard[EmbeddingScorer]:
     """Whether only our own code would see the data: neither a user's function nor a subclass's `__call__`."""
     return bool(_measure_names(scorer)) and type(scorer).__call__ is EmbeddingScorer.__call__

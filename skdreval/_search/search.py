@@ -10,25 +10,26 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skdreval._adapters.geometry import geometry_of
-from skdreval._adapters.refit import fit_copy
+from skdreval._adapters.geometry import geometry_named
 from skdreval._distances.families import Metric
+from skdreval._distances.graph import is_graph
 from skdreval._distances.inputs import as_rows, check_new_data, data_space
 from skdreval._distances.placement import Placement
 from skdreval._runtime.jobs import Jobs
-from skdreval._runtime.pickling import VersionedPickle
+from skdreval._runtime.pickling import FIRST_RELEASE, Release, VersionedPickle
 from skdreval._search.grid import (
     FAST_DEFAULTS,
-    SHARED_METRICS,
     ParamGrid,
     Params,
     checked_as,
     checked_copy,
     list_settings,
     make_candidates,
+    own_metric,
     takes_distances,
     values_in,
 )
+from skdreval._search.reference import umap_function
 from skdreval._search.results import Results, median_layouts, results_table
 from skdreval._search.scoring import Scorers, Scoring, check_can_rank, known_names, make_scorers
 from skdreval._search.trials import Trials, run_trials
@@ -38,7 +39,7 @@ from skdreval._validation.seeds import RandomState, draw_seed
 
 
 class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A grid search over UMAP that averages each candidate over several seeds, on the whole data.
+    """A search over UMAP that averages each candidate over several seeds, on the whole data.
 
     With one seed for each candidate, a search largely picks noise. Here the seeds cost little:
     there is one neighbour search for each metric, and settings that share a graph run side by side.
@@ -47,9 +48,12 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
     ----------
     param_grid : dict or list of dicts
         As in `GridSearchCV`, over the parameters of `umap.UMAP`. `n_neighbors`, `min_dist`,
-        `spread`, `n_components`, `metric` and `output_metric` take the fast path. A candidate with
-        any other parameter is fitted by umap-learn, once for each seed. With `"metric": ["precomputed"]`,
-        X is a distance matrix.
+        `spread`, `n_components`, `metric`, `metric_kwds` and `output_metric` take the fast path. A candidate
+        with any other parameter is fitted by umap-learn, once for each seed. With `"metric": ["precomputed"]`,
+        X is a distance matrix, or a sparse graph of distances to neighbours. With `n_iter`, a SciPy
+        distribution can stand in place of a list.
+    n_iter : int, default=None
+        The number of candidates to draw at random, as in `RandomizedSearchCV`. None tries the whole grid.
     scoring : str, scorer, list of str or dict, default="neighbors_kept"
         A name from `skdreval.metrics.list_measures`, any scorer `(estimator, X, y=None)`, or several.
         Greater is better. Measures see the data under the `metric` that all candidates share, or under
@@ -62,7 +66,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
     n_jobs : int, default=None
         Number of joblib workers; None is one. The result does not depend on it.
     random_state : int, RandomState or None, default=None
-        Decides all the seeds.
+        Decides all the seeds, and the candidates that are drawn.
     verbose : int, default=0
         Whether to show progress bars.
 
@@ -78,7 +82,8 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
     pareto_params_ : list of dict
         The candidates that no other beats on all the mean scores.
     best_estimator_ : umap.UMAP
-        Fitted by umap-learn with `best_params_` and `compatibility_layout=True`.
+        Fitted by umap-learn with `best_params_` and `compatibility_layout=True`, the layout for which
+        the scores hold. To use the pick on other data, fit `sklearn.base.clone(search.best_estimator_)`.
     best_embedding_ : ndarray of shape (n_samples, n_components)
         Its embedding; with `refit=False`, the best candidate's entry in `embeddings_`.
     embeddings_ : list of ndarray
@@ -103,6 +108,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         self,
         param_grid: ParamGrid,
         *,
+        n_iter: int | None = None,
         scoring: Scoring = "neighbors_kept",
         n_seeds: int = 8,
         refit: bool | str | Callable[[Results], int] = True,
@@ -111,6 +117,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         verbose: int = 0,
     ) -> None:
         self.param_grid = param_grid
+        self.n_iter = n_iter
         self.scoring = scoring
         self.n_seeds = n_seeds
         self.refit = refit
@@ -124,7 +131,8 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
-            Or distances of shape (n_samples, n_samples), if the grid's metric is "precomputed".
+            Or distances of shape (n_samples, n_samples), if the grid's metric is "precomputed". A sparse
+            matrix is then a graph, and `n_neighbors` is by default as many as it holds.
         y : array-like of shape (n_samples,), default=None
             Labels. They reach the scorers, and never UMAP.
 
@@ -132,12 +140,12 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         -------
         self
         """
-        grid = list_settings(self.param_grid)
+        seed = draw_seed(self.random_state)
+        grid = list_settings(self.param_grid, self.n_iter, seed)
         if takes_distances(self.param_grid):
             X = as_rows(X, "precomputed")
         data = checked_copy(X, self.param_grid)
         n_seeds = check_count(self.n_seeds, "n_seeds")
-        seed = draw_seed(self.random_state)
         jobs = Jobs(self.n_jobs, self.verbose)
         scorers = make_scorers(self.scoring, X, y)
         self._check_refit(scorers)
@@ -151,8 +159,9 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         check_columns(self, X, reset=True)
         if self.refit:
             with jobs.step("Refitting the best"):
-                self.best_estimator_, _ = fit_copy(candidates[self.best_index_].make_umap(), data, seed)
+                self.best_estimator_ = candidates[self.best_index_].fit_umap(data, seed)
             self.best_embedding_ = self.best_estimator_.embedding_
+        if hasattr(self, "best_params_"):
             self._data = data
             self._n_features_out = self.best_embedding_.shape[1]
         return self
@@ -175,24 +184,29 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         """Place rows in `best_embedding_`, among their nearest training rows.
 
         Unlike `best_estimator_.transform`, this gives a row the same place in any batch, and a training
-        row its fitted place. Under a metric that only umap-learn knows, that method is used all the same.
+        row its fitted place. Under a metric that only umap-learn knows, that method is used if there is a refit.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_queries, n_features)
-            Or distances to the training rows, if the grid's metric is "precomputed".
+            Or distances to the training rows, dense or as a sparse graph like that of `fit`,
+            if the grid's metric is "precomputed".
 
         Returns
         -------
         ndarray of shape (n_queries, n_components)
         """
-        check_is_fitted(self, "best_estimator_", msg="This %(name)s must be fitted, with refit on, to transform.")
-        model = self.best_estimator_
-        rows = check_new_data(self, X, checked_as(model.metric))
-        if model.metric not in SHARED_METRICS or model.metric_kwds:
-            return model.transform(rows)
-        placement = Placement.find(data_space(self._data, model.metric), rows)
-        return placement.locate(self.best_embedding_, geometry_of(model))
+        message = "This %(name)s must be fitted to transform. With several scores, refit must name one of them."
+        check_is_fitted(self, ["best_embedding_", "_data"], msg=message)
+        rows = check_new_data(self, X, checked_as(self.metric), allow_graph=is_graph(self._data, self.metric))
+        metric_kwds = self._setting("metric_kwds")
+        metric = own_metric(self.metric, metric_kwds)
+        if metric is None:
+            if hasattr(self, "best_estimator_"):
+                return self.best_estimator_.transform(rows)
+            metric = umap_function(self.metric, metric_kwds, self._data)
+        placement = Placement.find(data_space(self._data, metric), rows)
+        return placement.locate(self.best_embedding_, geometry_named(self.output_metric))
 
     @property
     def output_metric(self) -> str:
@@ -234,7 +248,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
     def _record(self, grid: list[Params], trials: Trials, deciding: str) -> None:
         for name in list(vars(self)):
-            if name.startswith(("best_", "tied_")):
+            if name.startswith(("best_", "tied_", "_data", "_n_features_out")):
                 delattr(self, name)
         self.cv_results_ = results_table(grid, trials)
         self.pareto_params_ = [grid[i] for i in np.flatnonzero(self.cv_results_["pareto_optimal"])]
@@ -255,9 +269,13 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         self.best_score_ = float(results[f"mean_test_{deciding}"][self.best_index_])
         self.tied_params_ = [grid[i] for i in order if results[f"tied_test_{deciding}"][i]]
 
+    def _migrate(self, release: Release) -> None:
+        if release == FIRST_RELEASE:
+            self.n_iter = None
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = takes_distances(self.param_grid)
-        tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags

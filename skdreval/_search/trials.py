@@ -1,6 +1,7 @@
 """Trying every candidate with every seed: all of a search but the choice."""
 
 import warnings
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from skdreval._search.grid import Candidate
 from skdreval._search.layouts import Layouts, lay_out_all
 from skdreval._search.reference import under_shared_metric
 from skdreval._search.scoring import Scorers, Scores, score_layouts
+from skdreval._search.together import can_score_together, score_together
 from skdreval._search.unplaced import keep_rows, rows_to_score
 from skdreval._umap.runs import check_room_for_runs
 from skdreval._validation.data import Matrix
@@ -64,10 +66,7 @@ def run_trials(
     if len(rows) < n_rows:
         data, y, scorers = keep_rows(rows, data, y, scorers, precomputed=candidates[0].metric == "precomputed")
         laid_out = {i: points[:, rows] for i, points in laid_out.items()}
-    tasks = [
-        (y, scorers, points, candidates[i].metric, candidates[i].output_metric) for i, points in laid_out.items()
-    ]
-    scored = jobs.run("Scoring", score_layouts, tasks, shared=data, sizes=[n_seeds] * len(tasks))
+    scored = _score(data, y, scorers, list(laid_out.values()), [candidates[i] for i in laid_out], jobs)
 
     outcomes = [Scores({}, error=runs.error) for runs in layouts]
     for i, scores in zip(laid_out, scored, strict=True):
@@ -78,6 +77,25 @@ def run_trials(
         score_seconds=np.array([outcome.seconds for outcome in outcomes]),
         errors=[outcome.error for outcome in outcomes if outcome.error],
     )
+
+
+def _score(
+    data: CheckedData,
+    y: ArrayLike | None,
+    scorers: Scorers,
+    layouts: list[np.ndarray],
+    candidates: list[Candidate],
+    jobs: Jobs,
+) -> list[Scores]:
+    if layouts and can_score_together(scorers, data.shape[0]):
+        # Layout by layout, it shows whose failure an error is.
+        with suppress(ValueError), jobs.step("Scoring"):
+            return score_together(data, scorers, layouts, candidates)
+    tasks = [
+        (y, scorers, points, candidate.metric, candidate.output_metric)
+        for points, candidate in zip(layouts, candidates, strict=True)
+    ]
+    return jobs.run("Scoring", score_layouts, tasks, shared=data, sizes=[len(points) for points in layouts])
 
 
 def _tabulate(outcomes: list[Scores], n_seeds: int) -> dict[str, np.ndarray]:

@@ -43,7 +43,7 @@ def keep_rows(
 
 
 def _among(rows: np.ndarray, distances: CheckedData) -> CheckedData:
-    return CheckedData(distances.matrix[np.ix_(rows, rows)])
+    return type(distances)(distances.space("precomputed").take(rows).data)
 
 
 def _labels_of(rows: np.ndarray, y: UserData) -> ArrayLike | None:

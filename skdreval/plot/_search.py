@@ -8,20 +8,28 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from skdreval._runtime.pickling import FIRST_RELEASE, Release
 from skdreval._search.results import tied_with_best
 from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_choice
 from skdreval.plot._base import Display
 from skdreval.plot._heat_map import heat_map
 from skdreval.plot._inputs import fitted_search, score_name
-from skdreval.plot._style import COLORS
+from skdreval.plot._style import COLORS, DARK_GREY, GREY, Keywords, open_frame, plain_log_axis
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+_LEAST_LOG_RATIO = 10
 
 
 class SearchDisplay(Display):
     """Mean scores over two parameters, with their spread. The best is boxed, and those tied with it are dashed.
+
+    Candidates that were drawn at random are shown as points, with rings in place of the boxes.
 
     Parameters
     ----------
@@ -29,11 +37,18 @@ class SearchDisplay(Display):
         One row for each candidate, with the two parameters first, then `mean`, `std` and `tied`. Where
         several candidates share a cell, the best is shown.
     name : str, default="score"
+    as_points : bool, default=False
+        Whether to draw each candidate as a point, and not as a cell.
     """
 
-    def __init__(self, table: pd.DataFrame, name: str = "score") -> None:
+    def __init__(self, table: pd.DataFrame, name: str = "score", *, as_points: bool = False) -> None:
         self.table = table
         self.name = name
+        self.as_points = as_points
+
+    def _migrate(self, release: Release) -> None:
+        if release == FIRST_RELEASE:
+            self.as_points = False
 
     @classmethod
     def from_estimator(
@@ -80,15 +95,51 @@ class SearchDisplay(Display):
         else:
             table["std"] = np.nan
             table["tied"] = False
-        return cls(table, name).plot(ax)
+        return cls(table, name, as_points=getattr(search, "n_iter", None) is not None).plot(ax)
 
     def _figure_size(self) -> tuple[float, float]:
+        if self.as_points:
+            return super()._figure_size()
         n_columns, n_rows = self.table.iloc[:, :2].nunique()
         width = min(2.6 + 0.85 * n_columns, 16)
         height = min(1.7 + 0.6 * n_rows, 12)
         return width, height
 
     def _draw(self, ax: Axes) -> None:
+        if self.as_points:
+            self._draw_points(ax)
+        else:
+            self._draw_cells(ax)
+
+    def _draw_points(self, ax: Axes) -> None:
+        x, y = self.table.columns[:2]
+        table = self.table.sort_values("mean", kind="stable", na_position="first")  # The best is drawn on top.
+        means = table["mean"].to_numpy()
+        across = _places(table[x], ax.xaxis, ax.set_xscale)
+        if y.strip():
+            up = _places(table[y], ax.yaxis, ax.set_yscale)
+        else:  # There is one parameter, so the other axis is free for the score.
+            y = f"mean {self.name}"
+            up = np.where(np.isnan(means), np.nanmin(means), means)
+            ax.errorbar(across, means, table["std"], fmt="none", ecolor=GREY, zorder=0)
+        failed = np.isnan(means)
+        self.scatter_ = ax.scatter(across[~failed], up[~failed], c=means[~failed], s=60, edgecolors=DARK_GREY)
+        ax.figure.colorbar(self.scatter_, ax=ax, label=f"mean {self.name}")
+        ring: Keywords = {"s": 210, "facecolors": "none", "edgecolors": COLORS[5]}
+        ax.scatter(across[-1], up[-1], linewidths=2.8, **ring)
+        title = "Ring: best"
+        tied = np.flatnonzero(table["tied"].to_numpy()[:-1])
+        if len(tied):
+            ax.scatter(across[tied], up[tied], linewidths=1.3, linestyles="--", **ring)
+            title += ". Dashed: cannot be told from it"
+        if failed.any():
+            ax.scatter(across[failed], up[failed], marker="x", color=DARK_GREY)
+            title += ". Cross: failed"
+        ax.margins(0.08)
+        open_frame(ax, x, y)
+        ax.set_title(title, fontsize="small")
+
+    def _draw_cells(self, ax: Axes) -> None:
         x, y = self.table.columns[:2]
         columns = _in_order(self.table[x])
         rows = _in_order(self.table[y])
@@ -134,6 +185,22 @@ def _in_order(labels: pd.Series) -> list[str]:
     distinct = labels.drop_duplicates()
     numbers = pd.to_numeric(distinct, errors="coerce").to_numpy(float)
     return distinct.iloc[np.argsort(numbers, kind="stable")].tolist()
+
+
+def _places(labels: pd.Series, axis: Axis, set_scale: Callable[[str], None]) -> np.ndarray:
+    """Give the candidates' places along an axis, which is logarithmic if that spreads them more evenly."""
+    numbers = pd.to_numeric(labels, errors="coerce").to_numpy(float)
+    if not np.isfinite(numbers).all():
+        names = _in_order(labels)
+        axis.set_ticks(range(len(names)), names)
+        return np.array([names.index(label) for label in labels])
+    low, middle, high = np.quantile(numbers, [0, 0.5, 1])
+    if low > 0 and high >= _LEAST_LOG_RATIO * low and middle < low + (high - low) / 4:
+        set_scale("log")
+        steps = (1, 2, 5) if high < 1000 * low else (1,)
+        ticks = require("matplotlib.ticker", "plot").LogLocator(subs=steps).tick_values(low, high)
+        plain_log_axis(axis, [tick for tick in ticks if low <= tick <= high])
+    return numbers
 
 
 def _cell_text(mean: float, std: float) -> str:
