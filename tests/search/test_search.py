@@ -103,8 +103,7 @@ def test_work_is_shared(digits, monkeypatch):
     grid = {"n_neighbors": [20, 30], "min_dist": [0, 0.3], "spread": [1, 2], "metric": ["euclidean", "cosine"]}
     model = umap_search(grid, refit=False).fit(digits[0])
     assert (len(searches), len(batches)) == (2, 4)
-    with pytest.raises(ValueError, match="refit"):
-        model.transform(digits[0])
+    np.testing.assert_array_equal(model.transform(digits[0]), model.best_embedding_)
     assert model.best_embedding_.shape == (250, 2)
 
 
