@@ -32,7 +32,7 @@ class EmbeddingAssessment(VersionedPickle):
     rows : DataFrame
         A row for each of the data, with their index. It is `misplaced` if it has `false_neighbors`, or is
         `torn` from its real ones. `false_remoteness` and `torn_remoteness` say how far off those neighbours
-        are, as the share of the other rows that lie nearer; over 0.05 is a fault. `remoteness` is the larger.
+        are, as the share of the other rows that lie nearer; over 0.1 is a fault. `remoteness` is the larger.
         With `y` there is also `label`.
     measures : DataFrame
         A row for each measure: its `value`, that of `pca` with as many components, that of `chance` (the same
@@ -86,7 +86,7 @@ class EmbeddingAssessment(VersionedPickle):
         table = self.measures[["value", "pca", "chance", "best"]].rename_axis(None)
         parts = [
             textwrap.fill(f"{self._describe_rows()} {self.rule}", _LINE_WIDTH),
-            table.to_string(float_format=lambda value: f"{value:z.2f}"),
+            table.to_string(float_format=lambda value: f"{value:z.3f}"),
         ]
         if self.classes is not None:
             parts.append("\n".join(textwrap.fill(line, _LINE_WIDTH) for line in _describe_classes(self.classes)))
@@ -123,10 +123,10 @@ def assess_embedding(
 
     A row has *false neighbours* if fewer than 3 of its 10 nearest in the picture are near it in the data. It is
     *torn* if fewer than 3 of its 10 nearest in the data are near it in the picture. Near are its 10 nearest there,
-    and the nearest 5% of the remaining rows. Either fault makes it misplaced.
+    and the nearest 10% of the remaining rows. Either fault makes it misplaced.
 
-    Ranks are exact up to 20,000 rows. Above that, those of dense data under the Euclidean, cosine or correlation
-    distance are estimated in near-linear time. Other data take quadratic time, and at most 200,000 rows.
+    Ranks are exact up to 20,000 rows. Above that, they are estimated in near-linear time under the Euclidean,
+    cosine or correlation distance. Most other metrics take quadratic time, and at most 200,000 rows.
 
     Parameters
     ----------

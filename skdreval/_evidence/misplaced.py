@@ -3,13 +3,15 @@
 Exact ranks are quadratic. On large data, neighbours are searched for and ranked among a fixed sample of the rows.
 """
 
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import spatial
 
+from skdreval._distances.approximate import approximation_pays
 from skdreval._distances.dense import PointSpace
-from skdreval._distances.kernels import round_keys
+from skdreval._distances.space import Space
+from skdreval._distances.sparse import SparseSpace
 from skdreval._runtime.blocks import row_blocks
 from skdreval._runtime.threads import map_threads, thread_count
 from skdreval._umap.graph import find_neighbors
@@ -18,7 +20,7 @@ from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._misplaced import Rule, block_remoteness
 from skdreval.metrics._rows import scan
 
-_REFERENCE_ROWS = 2000  # A remoteness of 0.05 then has a standard error of 0.005.
+_REFERENCE_ROWS = 2000  # A remoteness of 0.1 then has a standard error of 0.007.
 _MOST_TREE_DIMENSIONS = 6
 _JITTER = 1e-9  # Of a coordinate's usual size.
 _CURVED_CANDIDATES = 3  # For each neighbour.
@@ -29,67 +31,64 @@ def remoteness_of_rows(comparison: Comparison, rule: Rule) -> np.ndarray:
     n = comparison.n
     if not comparison.embedded.is_varied:
         return np.tile([1.0, 0.0], (n, 1))
-    if n > ROW_SIZES.exact_by_default and isinstance(comparison.original, PointSpace):
+    if n > ROW_SIZES.exact_by_default and _has_quick_search(comparison.original):
         return estimated_remoteness(comparison, rule)
     if n > ROW_SIZES.limit:
         raise ValueError(
-            f"{n:,} rows are too many: the limit is {ROW_SIZES.limit:,} unless X is dense and the metric is "
-            "Euclidean, cosine or correlation. Reduce X first, for example with TruncatedSVD."
+            f"{n:,} rows are too many: the limit is {ROW_SIZES.limit:,} under this metric, as all pairs must be "
+            "compared. Use the Euclidean, cosine or correlation distance, or assess a sample of the rows."
         )
     return np.vstack(scan(comparison, np.arange(n), lambda block: block_remoteness(block, rule), reads_data=True))
 
 
+def _has_quick_search(space: Space) -> bool:
+    return isinstance(space, PointSpace) or approximation_pays(space)
+
+
 def estimated_remoteness(comparison: Comparison, rule: Rule) -> np.ndarray:
-    """Estimate it for dense data, in near-linear time."""
+    """Estimate it for dense or sparse rows, in about the time that finding their neighbours takes."""
     k = rule.n_neighbors
-    real = find_neighbors(comparison.original, k + 1).indices[:, 1:]
-    shown = _embedded_neighbors(cast(PointSpace, comparison.embedded), k, comparison.seed)
+    original = cast(PointSpace | SparseSpace, comparison.original)
+    embedded = cast(PointSpace, comparison.embedded)
+    real = find_neighbors(original, k + 1).indices[:, 1:]
+    shown = _embedded_neighbors(embedded, k, comparison.seed)
     sample = comparison.shuffled_rows()[:_REFERENCE_ROWS]
-    data = _Ranker(cast(PointSpace, comparison.original), sample)
-    embedding = _Ranker(cast(PointSpace, comparison.embedded), sample)
-
-    def of_block(rows: np.ndarray) -> np.ndarray:
-        ranks, is_kept, n_real = data.rank(rows, real[rows], shown[rows], rule.n_needed)
-        false = rule.remoteness(ranks, is_kept)
-        ranks, is_kept, _ = embedding.rank(rows, shown[rows], real[rows], rule.n_needed)
-        return np.column_stack([false, rule.remoteness(ranks, is_kept, n_real)])
-
-    return np.vstack(map_threads(of_block, row_blocks(np.arange(comparison.n), len(sample))))
+    in_data = _estimate_ranks(original, sample, real, shown, rule.n_needed)
+    in_embedding = _estimate_ranks(embedded, sample, shown, real, rule.n_needed)
+    false = rule.remoteness(in_data.deciding, in_data.is_kept)
+    torn = rule.remoteness(in_embedding.deciding, in_embedding.is_kept, in_data.n_own)
+    return np.column_stack([false, torn])
 
 
-class _Ranker:
-    """Estimates ranks in a space from the distances to a sample of its rows."""
-
-    def __init__(self, space: PointSpace, sample: np.ndarray) -> None:
-        self.data = space.data
-        self.sample = cast(PointSpace, space.take(sample))
-        self.n_others = space.n - 1
-
-    def rank(
-        self, rows: np.ndarray, own: np.ndarray, guests: np.ndarray, nth: int
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Give the rank of the `nth` nearest guest, whether it is as near as `own` neighbours, and their count.
-
-        That count includes all the rows that tie with them.
-        """
-        radii = _listed_keys(self.sample, self.data, rows, own).max(axis=1)
-        deciding = np.sort(_listed_keys(self.sample, self.data, rows, guests), axis=1)[:, nth - 1]
-        keys = self.sample.keys_from(self.data[rows])
-        ranks = (self._count(keys < deciding[:, None]) + self._count(keys <= deciding[:, None])) / 2
-        return ranks, deciding <= radii, self._count(keys <= radii[:, None])
-
-    def _count(self, is_counted: np.ndarray) -> np.ndarray:
-        return is_counted.sum(axis=1, dtype=np.uint16) / self.sample.n * self.n_others
+class _Ranks(NamedTuple):
+    deciding: np.ndarray  # The rank here of the deciding neighbour from the other space.
+    is_kept: np.ndarray  # Whether that is a neighbour here too.
+    n_own: np.ndarray  # The row's neighbours here, with all that tie with them.
 
 
-def _listed_keys(space: PointSpace, data: np.ndarray, rows: np.ndarray, lists: np.ndarray) -> np.ndarray:
-    """Give the keys from `rows` of `data` to those in their `lists`, on the scale of `space`."""
-    points, weights = space.points(data[rows])
-    listed, listed_weights = space.points(data[lists.ravel()])
-    gaps = listed.reshape(*lists.shape, -1) - points[:, None]
-    keys = np.einsum("ijk,ijk->ij", gaps, gaps) * weights[:, None] * listed_weights.reshape(lists.shape)
-    round_keys(keys.reshape(-1))
-    return keys
+def _estimate_ranks(
+    space: PointSpace | SparseSpace, sample: np.ndarray, own: np.ndarray, guests: np.ndarray, nth: int
+) -> _Ranks:
+    """Rank each row's `nth` nearest of its `guests`, and the last of its `own` neighbours, among the sample."""
+    radii = _listed_distances(space, own).max(axis=1, keepdims=True)
+    deciding = np.sort(_listed_distances(space, guests), axis=1)[:, [nth - 1]]
+    reference = space.take(sample)
+
+    def count(rows: np.ndarray) -> np.ndarray:
+        distances = reference.to_distances(reference.keys_from(space.data[rows]))
+        masks = (distances < deciding[rows], distances <= deciding[rows], distances <= radii[rows])
+        return np.array([mask.sum(axis=1, dtype=np.uint16) for mask in masks])
+
+    counts = np.hstack(map_threads(count, row_blocks(np.arange(space.n), len(sample))))
+    nearer, as_near, n_own = counts / len(sample) * (space.n - 1)
+    return _Ranks((nearer + as_near) / 2, (deciding <= radii).ravel(), n_own)
+
+
+def _listed_distances(space: PointSpace | SparseSpace, lists: np.ndarray) -> np.ndarray:
+    if space.geometry.curved:
+        points = space.data.astype(np.float64)
+        return np.column_stack([space.geometry.distance(points, points[others]) for others in lists.T])
+    return space.to_distances(space.listed_keys(np.ascontiguousarray(lists)))
 
 
 def _embedded_neighbors(space: PointSpace, k: int, seed: int) -> np.ndarray:

@@ -321,7 +321,7 @@ def misplaced_share_score(
     """Give the share of rows that have false neighbours, or are torn from their real ones.
 
     A row is misplaced if fewer than 3 in 10 of its neighbours in one space are near it in the other. Near
-    are its neighbours there, and the nearest 5% of the remaining rows. `skdreval.assess_embedding` names
+    are its neighbours there, and the nearest 10% of the remaining rows. `skdreval.assess_embedding` names
     the rows and their faults.
 
     {parameters}

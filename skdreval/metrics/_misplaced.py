@@ -13,7 +13,7 @@ import numpy as np
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._rows import EMBEDDED, ORIGINAL, Block, RowMeasure
 
-MOST_REMOTENESS = 0.05
+MOST_REMOTENESS = 0.1
 _DEFAULT_NEIGHBORS = 10
 _NEEDED_IN_TEN = 3
 

@@ -52,6 +52,28 @@ class EmbeddingAssessmentDisplay(Display):
         self.projection = projection
 
     @classmethod
+    def from_result(
+        cls, result: EmbeddingAssessment, *, projection: str = "map", ax: np.ndarray | None = None
+    ) -> Self:
+        """Draw an assessment that is at hand.
+
+        Parameters
+        ----------
+        result : EmbeddingAssessment
+            From `skdreval.assess_embedding`.
+        projection : {"map", "globe"}, default="map"
+            For the sphere. A globe's far side is drawn faintly.
+        ax : array of two matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        EmbeddingAssessmentDisplay
+            The display, drawn.
+        """
+        return cls(result, projection=projection).plot(ax)
+
+    @classmethod
     def from_predictions(
         cls,
         X: Data,
@@ -90,7 +112,7 @@ class EmbeddingAssessmentDisplay(Display):
             output_metric=output_metric,
             random_state=random_state,
         )
-        return cls(assessment, projection=projection).plot(ax)
+        return cls.from_result(assessment, projection=projection, ax=ax)
 
     def _projection(self) -> Projection:
         return get_geometry(self.assessment.output_metric).projection(self.projection)

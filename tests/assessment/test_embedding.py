@@ -191,7 +191,7 @@ def test_bad_input_is_refused(rough):
         ((X[:2], Y[:2]), {}, "at least 3 rows"),
         ((X, Y), {"n_neighbors": 150}, "n_neighbors"),
         ((X, Y), {"output_metric": "torus"}, "output_metric"),
-        ((sparse.eye_array(200_001), np.arange(200_001.0)[:, None]), {}, "limit is 200,000"),
+        ((sparse.eye_array(200_001), np.arange(200_001.0)[:, None]), {"metric": "l1"}, "limit is 200,000"),
     ]:
         with pytest.raises(ValueError, match=message):
             assess_embedding(*arguments, **options)
@@ -215,7 +215,20 @@ def test_the_estimate_for_large_data_is_near_the_exact_value(metric, geometry, s
     exact = misplaced.remoteness_of_rows(comparison, rule)
     estimated = misplaced.estimated_remoteness(comparison, rule)
     assert np.quantile(np.abs(estimated - exact), 0.99) < 0.02
-    assert ((estimated > 0.05) == (exact > 0.05)).mean() > 0.97
+    assert ((estimated > 0.1) == (exact > 0.1)).mean() > 0.97
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "jaccard"])
+def test_the_estimate_for_sparse_data_is_near_the_exact_value(metric):
+    X, _ = make_blobs(2000, 60, centers=6, cluster_std=6, random_state=0)
+    X = np.where(X > 3, X, 0)
+    comparison = Comparison.of(sparse.csr_array(X), PCA(2).fit_transform(X), None, Options(metric=metric))
+    rule = Rule.of(comparison)
+    exact = misplaced.remoteness_of_rows(comparison, rule)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(misplaced, "_REFERENCE_ROWS", 1000)
+        estimated = misplaced.estimated_remoteness(comparison, rule)
+    assert np.quantile(np.abs(estimated - exact), 0.95) < 0.025
 
 
 def test_large_data_with_copies_and_collapsed_pictures(monkeypatch):

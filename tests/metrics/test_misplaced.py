@@ -24,7 +24,7 @@ def test_rows_follow_the_stated_rule(n, seed):
     Y = X[:, :2] + 0.3 * rng.normal(size=(n, 2))
     k = int(rng.integers(1, min(n - 1, 31)))
     D, E = cdist(X, X), cdist(Y, Y)
-    expected = np.maximum(remoteness_by_sorting(E, D, k), remoteness_by_sorting(D, E, k)) > 0.05
+    expected = np.maximum(remoteness_by_sorting(E, D, k), remoteness_by_sorting(D, E, k)) > 0.1
     np.testing.assert_array_equal(row_scores(X, Y, "misplaced_share", n_neighbors=k), expected)
     assert misplaced_share_score(X, Y, n_neighbors=k) == pytest.approx(expected.mean())
 
