@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from matplotlib import pyplot
-from scipy import sparse
+from scipy import sparse, stats
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
@@ -243,7 +243,8 @@ def test_large_data_with_copies_and_collapsed_pictures(monkeypatch):
         with threadpool_limits(threads):
             found.append(assess_embedding(X, X == 9).rows)
     pd.testing.assert_frame_equal(*found)
-    assert found[0].misplaced[1000:].mean() > 0.95
+    # A random row of the 2,000 at one place is among the nearest tenth of all 3,000 with probability 0.15.
+    assert found[0].misplaced[1000:].mean() == pytest.approx(stats.binom.cdf(2, 10, 0.15), abs=0.04)
 
 
 @pytest.mark.parametrize(("geometry", "size"), [*((name, 2) for name in oracles.GEOMETRIES), ("euclidean", 1)])
