@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skdreval._distances.neighbors import nearest_to
+from skdreval._distances.neighbors import Neighbors, nearest_to
 from skdreval._distances.space import Space
 from skdreval._geometry import Geometry
 from skdreval._validation.data import Matrix
 
-_PLACING_NEIGHBORS = 15
+PLACING_NEIGHBORS = 15
 _SHARPNESS = 6  # In many dimensions all neighbours are about equally far, so small gaps must count.
 
 
@@ -23,13 +23,33 @@ class Placement(NamedTuple):
     @classmethod
     def find(cls, space: Space, queries: Matrix) -> "Placement":
         """Weigh each query's nearest rows of the space by how near they are."""
-        if _are_equal(queries, space.data):
-            return cls(np.arange(space.n)[:, None], np.ones((space.n, 1)))  # Only saves the search.
-        indices, distances = nearest_to(space, queries, min(_PLACING_NEIGHBORS, space.n))
+        if are_equal(queries, space.data):
+            return cls.of_known_rows(space.n)  # Only saves the search.
+        return cls.among(nearest_to(space, queries, min(PLACING_NEIGHBORS, space.n)))
+
+    @classmethod
+    def of_known_rows(cls, n: int) -> "Placement":
+        return cls(np.arange(n)[:, None], np.ones((n, 1)))
+
+    @classmethod
+    def among(cls, neighbors: Neighbors) -> "Placement":
+        indices, distances = neighbors
         with np.errstate(invalid="ignore"):
             weights = np.nan_to_num((distances[:, :1] / distances) ** _SHARPNESS)
         weights[distances[:, 0] == 0, 0] = 1
         return cls(indices, _normalized(weights))
+
+    def without(self, rows: np.ndarray) -> "Placement":
+        """Treat the new rows under a mask as related to no known row."""
+        return self._replace(weights=np.where(rows[:, None], 0, self.weights))
+
+    def vote(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give each new row's weightiest label, the lowest in a tie, and its weight. With no weight it is -1."""
+        votes = labels[self.indices]
+        tallies = np.einsum("ijk,ik->ij", votes[:, :, None] == votes[:, None, :], self.weights)
+        most = tallies.max(axis=1)
+        winners = np.where(tallies == most[:, None], votes, votes.max()).min(axis=1)
+        return np.where(most > 0, winners, -1).astype(np.intp), most
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """Give each new row the weighted mean of the known rows' `values`."""
@@ -58,7 +78,7 @@ def _medoids(points: np.ndarray, weights: np.ndarray, geometry: Geometry) -> np.
     return points[np.arange(len(points)), cheapest]
 
 
-def _are_equal(a: Matrix, b: Matrix) -> bool:
+def are_equal(a: Matrix, b: Matrix) -> bool:
     if a.shape != b.shape or sparse.issparse(a) != sparse.issparse(b):
         return False
     return not (a != b).max()
