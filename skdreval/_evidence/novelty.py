@@ -26,6 +26,8 @@ _MOST_COLUMNS_WITH_DIRECTIONS = 1024
 _MOST_SAMPLED_ROWS = 4000
 _TAIL_ROWS = 10  # Ranks are too coarse among the strangest rows, so an exponential tail stands in for these.
 _LEAST_TAIL_SCALE = 0.02  # Rows on a grid are all equally strange.
+_MOST_TAIL_SCALE = 0.5  # So that even a dozen scattered rows reject one that is far away.
+_EXTREME = 0.02  # The plain p-value counts less and less above this.
 _TIE = 1e-4  # Well above the rounding of stored radii.
 
 
@@ -65,10 +67,10 @@ class NoveltyTest:
         log_radii = baseline.log_radii[rows].astype(np.float64)
         self._usual_log_radius = np.median(log_radii)
         strangeness = log_radii - self._excused(around)
+        self._ranking = _Ranking(strangeness)
         if _has_directions(space):
             self._directions = _Directions(space, rows, around)
-            strangeness += self._directions.of_sample
-        self._ranking = _Ranking(strangeness)
+            self._directed_ranking = _Ranking(strangeness + self._directions.of_sample)
 
     def p_values(self, queries: Matrix, neighbors: Neighbors) -> np.ndarray:
         """Give 0 to a row that is related to no training row."""
@@ -78,9 +80,11 @@ class NoveltyTest:
         around = np.where(related, neighbors.indices[:, :_AROUND], -1)
         with np.errstate(divide="ignore"):
             strangeness = np.log(_radii(neighbors.distances) / self._baseline.unit) - self._excused(around)
+        p_values = self._ranking.p_values(strangeness)
         if self._directions is not None:
-            strangeness += self._directions.of(queries, around)
-        return np.where(related[:, 0], self._ranking.p_values(strangeness), 0)
+            directed = self._directed_ranking.p_values(strangeness + self._directions.of(queries, around))
+            p_values = _combined(directed, p_values)
+        return np.where(related[:, 0], p_values, 0)
 
     def _excused(self, around: np.ndarray) -> np.ndarray:
         """Give the part of a row's log radius that the radii of its neighbours account for."""
@@ -144,12 +148,17 @@ class _Ranking:
         self._shares = n_reaching / len(ordered)
         self._n_tail = max(n_tail, 1)
         excess = (ordered[len(self._values) :] - self._values[-1]).sum()
-        self._total_excess = max(excess, _LEAST_TAIL_SCALE * self._n_tail)
+        self._total_excess = np.clip(excess / self._n_tail, _LEAST_TAIL_SCALE, _MOST_TAIL_SCALE) * self._n_tail
 
     def p_values(self, values: np.ndarray) -> np.ndarray:
         # An exponential tail whose scale is known from only so many values is a Lomax tail.
         excess = np.maximum(values - self._values[-1], 0)
         return np.interp(values, self._values, self._shares) * (1 + excess / self._total_excess) ** -self._n_tail
+
+
+def _combined(directed: np.ndarray, plain: np.ndarray) -> np.ndarray:
+    """Go by direction, unless the distance alone is extreme, as is that of noise in the usual directions."""
+    return np.minimum(directed, plain * (1 + plain / _EXTREME))
 
 
 def _has_directions(space: Space) -> bool:

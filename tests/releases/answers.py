@@ -48,7 +48,7 @@ def _estimator_answers(estimator, rows):
             found[f"parameter {name}"] = value
     if rows is None:
         return found
-    for method in "transform", "predict", "predict_proba":
+    for method in "transform", "predict", "predict_proba", "score_samples":
         if hasattr(estimator, method) and not sparse.issparse(rows):
             found[method] = getattr(estimator, method)(rows)
     if isinstance(estimator, skdreval.ConsensusUMAPClusterer):
