@@ -16,21 +16,21 @@ from skdreval._runtime.threads import map_threads
 if TYPE_CHECKING:
     from skdreval._distances.cells import Cells, Rows
 
-_FEWEST_ROWS = 5000
-_MOST_EXACT_STEPS = 3e10  # They take about a second on one core.
+_FEWEST_ROWS_PER_NEIGHBOR = 100
+_MOST_EXACT_STEPS = 6e10  # They take two seconds on one core, as compiling the approximate search does.
 _STEPS_PER_DENSE_PAIR = 20  # Besides one for each column.
 _STEPS_PER_SPARSE_PAIR = 100
 _STEPS_PER_SHARED_ENTRY = 20
 _CHECKED_ROWS = 500
-_AIMED_RECALL = 0.985  # In the sample, so that all rows have 0.95.
-_LEAST_RECALL = 0.97  # Less shows that rounding has misled the search.
+_AIMED_RECALL = 0.97  # In the sample, so that all rows have 0.95.
+_LEAST_RECALL = 0.965  # Less shows that rounding has misled the search.
 _FLOAT32_RESOLVES = 1e-5  # Distances down to this share of a row's length.
 _SMALLEST_IN_FLOAT32 = 1e-12  # The squared differences of smaller coordinates would vanish.
 
 
-def approximation_pays(space: Space) -> bool:
+def approximation_pays(space: Space, k: int) -> bool:
     """Tell whether the space has an approximate search, and is large enough to gain by it."""
-    if space.n <= _FEWEST_ROWS:
+    if k < 2 or space.n <= _FEWEST_ROWS_PER_NEIGHBOR * k:
         return False
     if isinstance(space, PointSpace):
         return space.n**2 * (space.data.shape[1] + _STEPS_PER_DENSE_PAIR) > _MOST_EXACT_STEPS
@@ -45,8 +45,6 @@ def approximate_neighbors(space: PointSpace | SparseSpace, k: int) -> Neighbors:
     from skdreval._distances.cells import Cells
     from skdreval._distances.ties import TieBreakers
 
-    if k < 2:
-        return nearest_rows(space, k)
     ties = TieBreakers(space)  # In its order, random choices fall on the same rows however they came.
     sample = ties.order[np.unique(np.linspace(0, space.n - 1, _CHECKED_ROWS).astype(np.intp))]
     exact = nearest_to(space, space.data[sample], k)
@@ -55,9 +53,10 @@ def approximate_neighbors(space: PointSpace | SparseSpace, k: int) -> Neighbors:
 
     cells = Cells(_search_rows(space, ties.order, sample, radii), k - 1)
     lists = _search(cells, ties.order, sample, exact)
+    near_rows_together = ties.order[cells.order]
     del cells  # They hold two copies of the data.
     _link_copies(lists, *ties.next_copies())
-    found = _measured(space, lists)
+    found = _measured(space, lists, near_rows_together)
     recalled = related & (found.distances[sample, 1:] <= radii * (1 + 1e-9))
     if recalled.sum() < _LEAST_RECALL * related.sum():
         return nearest_rows(space, k)
@@ -67,10 +66,10 @@ def approximate_neighbors(space: PointSpace | SparseSpace, k: int) -> Neighbors:
 def _search(cells: "Cells", order: np.ndarray, sample: np.ndarray, exact: Neighbors) -> np.ndarray:
     """List each row and its neighbours. The cells hold the rows in `order`."""
     places = np.argsort(order)
-    reaches = cells.needed_reaches(places[sample], places[exact.indices[:, 1:]])
-    reaches = reaches[np.isfinite(exact.distances[:, 1:])]
-    reach = np.quantile(reaches, _AIMED_RECALL, method="higher") if len(reaches) else 0
-    others = order.astype(np.int32)[cells.search(float(reach))][places]
+    cosines = cells.needed_cosines(places[sample], places[exact.indices[:, 1:]])
+    cosines = cosines[np.isfinite(exact.distances[:, 1:])]
+    limit = np.quantile(cosines, _AIMED_RECALL, method="higher") if len(cosines) else 0
+    others = order.astype(np.int32)[cells.search(float(limit))][places]
     return np.column_stack([np.arange(len(order), dtype=np.int32), others])
 
 
@@ -104,9 +103,9 @@ def _link_copies(lists: np.ndarray, rows: np.ndarray, next_copies: np.ndarray) -
     lists[rows[lacks_next], -1] = next_copies[lacks_next]
 
 
-def _measured(space: PointSpace | SparseSpace, lists: np.ndarray) -> Neighbors:
+def _measured(space: PointSpace | SparseSpace, lists: np.ndarray, order: np.ndarray) -> Neighbors:
     """Measure the lists in full precision, and sort them."""
-    keys = space.listed_keys(lists)
+    keys = space.listed_keys(lists, order)
     nearest_first = np.argsort(keys, axis=1, kind="stable")
     distances = space.to_distances(np.take_along_axis(keys, nearest_first, axis=1))
     distances = cut_unrelated(distances, space.data, space.metric)

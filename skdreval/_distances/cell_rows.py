@@ -1,18 +1,17 @@
 """Rows in the form in which the search through cells measures them: quickly, and to about six digits."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 
-from skdreval._distances.cell_kernels import SPARSE_PANEL, dense_block, sparse_block
+from skdreval._distances.cell_kernels import SPARSE_PANEL, STRETCH, dense_block, sparse_block
 from skdreval._distances.kernels import PANEL
 from skdreval._distances.sparse import SparseSpace, compressed
 from skdreval._simd.lanes import DOUBLES_PER_VECTOR, aligned_zeros, constant
 
-# Gives the keys from the rows with these numbers to some targets. Columns of padding may follow.
-KeysTo = Callable[[np.ndarray], np.ndarray]
+# Gives the keys from the rows with these numbers to so many of the targets for each. What follows is undefined.
+KeysTo = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _VECTORS = constant(PANEL // DOUBLES_PER_VECTOR)
 
@@ -31,14 +30,14 @@ class DenseRows:
     def measure_to(self, targets: np.ndarray) -> KeysTo:
         n, d = targets.shape
         width = PANEL * 8 // self.matrix.itemsize
-        n_panels = math.ceil(n / width)
-        padded = np.pad(targets, ((0, -n % width), (0, 0)), constant_values=np.inf)
+        padded = np.pad(targets, ((0, -n % STRETCH), (0, 0)))
+        n_panels = len(padded) // width
         panels = aligned_zeros((n_panels, d, width), self.matrix.dtype.type)
         panels[:] = padded.reshape(n_panels, width, d).transpose(0, 2, 1)
 
-        def keys_to(queries: np.ndarray) -> np.ndarray:
+        def keys_to(queries: np.ndarray, lengths: np.ndarray) -> np.ndarray:
             keys = np.empty((len(queries), n_panels * width), panels.dtype)
-            dense_block(self.matrix, queries, panels, keys, _VECTORS)
+            dense_block(self.matrix, queries, lengths, panels, keys, _VECTORS)
             return keys
 
         return keys_to
@@ -67,10 +66,12 @@ class SparseRows:
         entries = compressed(targets)
         most_slots = min(d, SPARSE_PANEL * np.diff(targets.indptr).max()) + 1
 
-        def keys_to(queries: np.ndarray) -> np.ndarray:
-            keys = np.empty((len(queries), len(norms)), np.float32)
+        def keys_to(queries: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+            keys = np.zeros((len(queries), len(norms)), np.float32)
             slot_of = np.zeros(d, np.uint32)
-            sparse_block(self._compressed, self._norms, queries, entries, norms, slot_of, _panel(most_slots), keys)
+            sparse_block(
+                self._compressed, self._norms, queries, lengths, entries, norms, slot_of, _panel(most_slots), keys
+            )
             return self._space.finished_keys(keys, self._sums[queries, None], sums)
 
         return keys_to

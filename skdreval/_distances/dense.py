@@ -95,13 +95,17 @@ class PointSpace(SquaredSpace):
             n_columns = min(width, self.n - first)
             yield first, dense_keys(points, query_weights, panels[first // PANEL :], weights[first:], n_columns)
 
-    def listed_keys(self, lists: np.ndarray) -> np.ndarray:
-        """Give the keys from each row to the rows in its list. This is for a flat geometry."""
+    def listed_keys(self, lists: np.ndarray, order: np.ndarray) -> np.ndarray:
+        """Give the keys from each row to the rows in its list, going through them in `order`.
+
+        It is quickest with near rows together. This is for a flat geometry.
+        """
         from skdreval._distances.kernels import listed_dense_keys, round_keys
 
         points, _ = self.points(self.data)
-        blocks = row_blocks(np.arange(self.n), lists.shape[1] ** 2)
-        keys = np.vstack(map_threads(lambda rows: listed_dense_keys(points, rows, lists), blocks))
+        blocks = row_blocks(order, lists.shape[1] ** 2)
+        keys = np.empty(lists.shape)
+        map_threads(lambda rows: listed_dense_keys(points, rows, lists, keys), blocks)
         round_keys(keys.reshape(-1))
         return keys
 

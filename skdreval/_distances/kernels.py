@@ -141,15 +141,20 @@ def _dense_keys(
 
 
 @kernel
-def listed_dense_keys(points: np.ndarray, rows: np.ndarray, lists: np.ndarray) -> np.ndarray:
-    """Give the squared distances from each of `rows` to the rows in its list."""
-    keys = np.zeros((len(rows), lists.shape[1]))
-    for place, i in enumerate(rows):
-        for column in range(points.shape[1]):  # With the list inside, its rows are fetched side by side.
-            for slot in range(lists.shape[1]):
-                gap = points[i, column] - points[np.uint64(lists[i, slot]), column]
-                keys[place, slot] += gap * gap
-    return keys
+def listed_dense_keys(points: np.ndarray, rows: np.ndarray, lists: np.ndarray, keys: np.ndarray) -> None:
+    """Write the squared distances from each of `rows` to the rows in its list."""
+    for i in rows:
+        for slot in range(lists.shape[1]):
+            keys[i, slot] = _squared_distance(points, np.uint64(i), np.uint64(lists[i, slot]))
+
+
+@numba.njit(forceinline=True, fastmath={"reassoc", "contract"})  # Only a sum in any order can use vectors.
+def _squared_distance(points: np.ndarray, i: np.uint64, j: np.uint64) -> float:
+    total = 0.0
+    for column in range(np.uint64(points.shape[1])):
+        gap = points[i, column] - points[j, column]
+        total += gap * gap
+    return total
 
 
 def sparse_keys(
@@ -191,13 +196,12 @@ def _sparse_keys(
 
 @kernel
 def listed_sparse_keys(
-    by_row: Compressed, n_columns: int, norms: np.ndarray, rows: np.ndarray, lists: np.ndarray
-) -> np.ndarray:
-    """Give the squared distances from each of `rows` to the rows in its list."""
+    by_row: Compressed, n_columns: int, norms: np.ndarray, rows: np.ndarray, lists: np.ndarray, keys: np.ndarray
+) -> None:
+    """Write the squared distances from each of `rows` to the rows in its list."""
     values, columns, starts = by_row
-    keys = np.empty((len(rows), lists.shape[1]))
     spread = np.zeros(n_columns)
-    for place, i in enumerate(rows):
+    for i in rows:
         for p in range(starts[i], starts[i + 1]):
             spread[columns[p]] = values[p]
         for slot in range(lists.shape[1]):
@@ -205,12 +209,11 @@ def listed_sparse_keys(
             product = 0.0
             for q in range(np.uint64(starts[j]), np.uint64(starts[j + 1])):
                 product += values[q] * spread[np.uint64(columns[q])]
-            keys[place, slot] = norms[i] + norms[j] - 2 * product
-            if keys[place, slot] < (norms[i] + norms[j]) * _CANCELLED:
-                keys[place, slot] = _key_from_differences(by_row, i, by_row, j, False)
+            keys[i, slot] = norms[i] + norms[j] - 2 * product
+            if keys[i, slot] < (norms[i] + norms[j]) * _CANCELLED:
+                keys[i, slot] = _key_from_differences(by_row, i, by_row, j, False)
         for p in range(starts[i], starts[i + 1]):
             spread[columns[p]] = 0
-    return keys
 
 
 @inlined

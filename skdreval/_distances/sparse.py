@@ -69,17 +69,21 @@ class SparseSpace(SquaredSpace):
             return keys / np.maximum(sizes, 1)
         return keys
 
-    def listed_keys(self, lists: np.ndarray) -> np.ndarray:
-        """Give the keys from each row to the rows in its list. This is not for Manhattan distances."""
+    def listed_keys(self, lists: np.ndarray, order: np.ndarray) -> np.ndarray:
+        """Give the keys from each row to the rows in its list, going through them in `order`.
+
+        It is quickest with near rows together. This is not for Manhattan distances.
+        """
         from skdreval._distances.kernels import listed_sparse_keys, round_keys
 
         by_row, _, norms, sums = self._index
         n_columns = self.mapped_rows.shape[1]
-        blocks = row_blocks(np.arange(self.n), lists.shape[1] ** 2)
-        keys = map_threads(lambda rows: listed_sparse_keys(by_row, n_columns, norms, rows, lists), blocks)
-        finished = self.finished_keys(np.vstack(keys), sums[:, None], sums[lists])
-        round_keys(finished.reshape(-1))
-        return finished
+        blocks = row_blocks(order, lists.shape[1] ** 2)
+        keys = np.empty(lists.shape)
+        map_threads(lambda rows: listed_sparse_keys(by_row, n_columns, norms, rows, lists, keys), blocks)
+        keys = self.finished_keys(keys, sums[:, None], sums[lists])
+        round_keys(keys.reshape(-1))
+        return keys
 
     def to_distances(self, keys: np.ndarray) -> np.ndarray:
         if self.metric in OVERLAP_METRICS:

@@ -29,7 +29,7 @@ def find_neighbors(space: Space, k: int) -> Neighbors:
     """Find each row's `k` nearest rows, itself first: exactly, unless that would take long."""
     n_bytes = space.n * k * _BYTES_PER_NEIGHBOR
     check_fits_memory(n_bytes, f"A graph of {space.n:,} rows with n_neighbors={k:,}", "Use fewer.")
-    if isinstance(space, PointSpace | SparseSpace) and approximation_pays(space):
+    if isinstance(space, PointSpace | SparseSpace) and approximation_pays(space, k):
         return approximate_neighbors(space, k)
     if isinstance(space, IncompleteSpace):  # The search allows pairs with no distance, which cannot be stored.
         return nearest_rows(space, k)

@@ -165,7 +165,7 @@ def test_approximate_neighbors_recall_the_exact_ones_in_any_order(metric, offset
     np.testing.assert_array_equal(order[again.indices], found.indices[order])
 
 
-def test_recall_holds_where_descent_is_poor():
+def test_recall_holds_without_structure():
     X = np.random.default_rng(0).normal(size=(3000, 100))
     found = approximate.approximate_neighbors(data_space(X, "euclidean"), 10)
     exact = NearestNeighbors(n_neighbors=9).fit(X).kneighbors()[1]
@@ -186,8 +186,8 @@ from sklearn.datasets import make_blobs
 from skdreval import ConsensusUMAPClusterer
 from skdreval._distances import approximate
 
-approximate._FEWEST_ROWS = approximate._MOST_EXACT_STEPS = 0
-X = make_blobs(300, 10, centers=3, random_state=0)[0]
+approximate._FEWEST_ROWS_PER_NEIGHBOR = approximate._MOST_EXACT_STEPS = 0
+X = make_blobs(600, 10, centers=3, random_state=0)[0]
 
 def fit(n_jobs):
     return ConsensusUMAPClusterer(4, feature_fraction=0.8, n_jobs=n_jobs, random_state=0).fit(X).run_embeddings_
