@@ -45,6 +45,9 @@ def count_distances(metric):
     X = COUNTS.toarray()
     if metric == "correlation":
         return 1 - np.corrcoef(X)[CHECKED]
+    if metric == "hellinger":
+        roots = np.sqrt(X / X.sum(axis=1, keepdims=True))
+        return np.sqrt(np.maximum(1 - roots[CHECKED] @ roots.T, 0))
     present = (X > 0).astype(float)
     shared = present[CHECKED] @ present.T
     sizes = present.sum(axis=1)
@@ -52,7 +55,7 @@ def count_distances(metric):
 
 
 @pytest.mark.usefixtures("no_exact_search")
-@pytest.mark.parametrize("metric", ["cosine", "euclidean", "correlation", "jaccard"])
+@pytest.mark.parametrize("metric", ["cosine", "euclidean", "correlation", "jaccard", "hellinger"])
 def test_sparse_neighbors_are_near_and_the_same_in_any_order(metric):
     found = approximate_neighbors(data_space(COUNTS, metric), 15)
     assert_true_and_near(found, count_distances(metric))
