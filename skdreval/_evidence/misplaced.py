@@ -88,7 +88,7 @@ def _listed_distances(space: PointSpace | SparseSpace, lists: np.ndarray) -> np.
     if space.geometry.curved:
         points = space.data.astype(np.float64)
         return np.column_stack([space.geometry.distance(points, points[others]) for others in lists.T])
-    return space.to_distances(space.listed_keys(np.ascontiguousarray(lists)))
+    return space.to_distances(space.listed_keys(np.ascontiguousarray(lists), np.arange(space.n)))
 
 
 def _embedded_neighbors(space: PointSpace, k: int, seed: int) -> np.ndarray:
