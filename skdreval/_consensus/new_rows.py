@@ -129,7 +129,7 @@ class NewRowsMixin(_KeepsDerived, ClassNamePrefixFeaturesOutMixin, ClusterMixin,
         Returns
         -------
         ndarray of shape (n_samples, n_clusters)
-            Each row sums to 1.
+            Each row sums to 1, except that a rejected row has 0 where there is only one cluster.
         """
         placement = self._place(X)
         n_rows, n_neighbors = placement.indices.shape
@@ -137,7 +137,10 @@ class NewRowsMixin(_KeepsDerived, ClassNamePrefixFeaturesOutMixin, ClusterMixin,
         mixtures = sparse.csr_array(
             (placement.weights.ravel(), np.arange(size), np.arange(0, size + 1, n_neighbors))
         )
-        return _summing_to_one(mixtures @ self._sparse_memberships()[placement.indices.ravel()])
+        memberships = _summing_to_one(mixtures @ self._sparse_memberships()[placement.indices.ravel()])
+        if self.n_clusters_ == 1 and self.novelty_rate > 0:  # An equal share would be certainty.
+            memberships[~placement.weights.any(axis=1)] = 0
+        return memberships
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """Say how ordinary each row is; greater is more so.

@@ -101,6 +101,12 @@ def test_far_rows_and_copies_in_the_fit_excuse_nothing():
     assert np.mean(model.predict(ORDINARY) == -1) < 0.03
 
 
+def test_a_far_row_is_no_member_of_the_only_cluster():
+    cloud = X[Y == 0]
+    model = consensus().fit(cloud)
+    assert model.predict_proba([cloud.mean(axis=0), cloud[0] + 1000]).round(6).tolist() == [[1], [0]]
+
+
 def test_the_score_falls_with_the_distance(model):
     scores = model.score_samples(X[0] + np.array([[3], [10], [100], [1e4], [1e100]]) * np.ones(8))
     assert (np.diff(scores) < 0).all()
