@@ -86,7 +86,10 @@ def _scores(
         layouts.append(_prepared(comparison, scorer.measure_names))
 
     n = comparison.n
-    blocks = row_blocks(np.arange(n), n, fewest=_BLOCK_ROWS)
+    rows = np.arange(n)
+    if layouts[0].tree is not None:
+        rows = layouts[0].tree.indices  # Rows that are close in one layout are so in all, which suits the cache.
+    blocks = row_blocks(rows, n, fewest=_BLOCK_ROWS)
     totals = np.sum(map_threads(partial(_block_totals, comparison.original, layouts), blocks), axis=0)
     scores = {}
     for column, (name, measure) in enumerate(layouts[0].measures.items()):
@@ -108,7 +111,7 @@ def _prepared(comparison: Comparison, names: list[str]) -> _Layout:
 
 def _block_totals(original: Space, layouts: list[_Layout], rows: np.ndarray) -> list[list[float]]:
     """Sum each measure over these rows, for each layout."""
-    shared = Block([original], rows, all_rows_come=True)
+    shared = Block([original], rows, all_rows_come=False)
     totals = []
     for layout in layouts:
         block = _SharingBlock(shared, layout)
@@ -120,7 +123,7 @@ class _SharingBlock(Block):
     """A block of one layout, which takes all that concerns the data from a block that the layouts share."""
 
     def __init__(self, shared: Block, layout: _Layout) -> None:
-        super().__init__([shared.spaces[ORIGINAL], layout.space], shared.rows, all_rows_come=True)
+        super().__init__([shared.spaces[ORIGINAL], layout.space], shared.rows, all_rows_come=False)
         self._shared = shared
         self._tree = layout.tree
 
