@@ -12,13 +12,13 @@ from skdreval._distances.inputs import as_rows
 from skdreval._evidence.drawn_classes import judge_classes
 from skdreval._evidence.misplaced import remoteness_of_rows
 from skdreval._runtime.pickling import VersionedPickle
-from skdreval._validation.data import check_same_index, is_pandas
+from skdreval._validation.data import UserData, check_same_index, is_pandas
 from skdreval._validation.labels import Labels, check_classes, read_labels
 from skdreval._validation.parameters import check_count
 from skdreval._validation.seeds import RandomState
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._misplaced import Rule, is_remote
-from skdreval.metrics._options import Data, Options
+from skdreval.metrics._options import Options
 
 _MOST_NAMED = 6
 _LINE_WIDTH = 100
@@ -110,7 +110,7 @@ class EmbeddingAssessment(VersionedPickle):
 
 
 def assess_embedding(
-    X: Data,
+    X: UserData,
     X_embedded: ArrayLike,
     y: ArrayLike | None = None,
     *,

@@ -46,9 +46,8 @@ def judge_classes(comparison: Comparison) -> list[DrawnClass]:
     for label in judged:
         rows = np.flatnonzero(labels == label)
         k = int(np.clip(len(rows) // 5, *_NEIGHBORS))
-        found[label] = DrawnClass(
-            *_tearing(sample.take(rows), k), *_mixing(label, real[rows, :k], shown[rows, :k])
-        )
+        n_pieces, torn_apart = _tearing(sample.take(rows), k)
+        found[label] = DrawnClass(n_pieces, torn_apart, *_mixing(int(label), real[rows, :k], shown[rows, :k]))
     return found
 
 

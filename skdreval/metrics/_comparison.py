@@ -18,7 +18,7 @@ from skdreval.metrics._options import Data, Options
 Value = TypeVar("Value")
 
 FEWEST_ROWS = 3
-_DEFAULT_NEIGHBORS = 15
+DEFAULT_NEIGHBORS = 15
 
 
 class SharedWork:
@@ -105,7 +105,7 @@ class Comparison(SharedWork):
     def shuffled_rows(self) -> np.ndarray:
         return np.random.default_rng(self.seed).permutation(self.n)
 
-    def n_neighbors(self, most: int, default: int = _DEFAULT_NEIGHBORS) -> int:
+    def n_neighbors(self, most: int, default: int = DEFAULT_NEIGHBORS) -> int:
         if self.options.n_neighbors is None:
             return max(1, min(default, self.n // 4))
         return check_size(self.options.n_neighbors, "n_neighbors", 1, most, self.n)

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skdreval._distances.graph import is_graph
 from skdreval._validation.seeds import RandomState
 from skdreval.metrics._catalog import MEASURES, ROW_SIZES, check_measures
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._docstrings import with_parameters
 from skdreval.metrics._estimation import describe_rough, estimate_all, row_measures, row_values, worst_value
+from skdreval.metrics._graphs import read_graph
 from skdreval.metrics._neighbor_measures import rnx_curves
 from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize
 from skdreval.metrics._rows import sampled_rows, scan
@@ -253,6 +255,8 @@ def _compare(
 ) -> Comparison:
     if not any(MEASURES[name].needs_labels for name in names):
         y = None
+    if is_graph(X, options.metric):
+        X, options = read_graph(X, names, options)
     return Comparison.of(X, X_embedded, y, options)
 
 

@@ -68,4 +68,4 @@ def block_remoteness(block: Block, rule: Rule) -> np.ndarray:
 
 def misplaced_share(comparison: Comparison) -> RowMeasure:
     rule = Rule.of(comparison)
-    return RowMeasure(lambda block: is_remote(block_remoteness(block, rule)).any(axis=1).astype(np.float64))
+    return RowMeasure(lambda block: is_remote(block_remoteness(block, rule).max(axis=1)).astype(np.float64))
