@@ -31,7 +31,7 @@ def remoteness_of_rows(comparison: Comparison, rule: Rule) -> np.ndarray:
     n = comparison.n
     if not comparison.embedded.is_varied:
         return np.tile([1.0, 0.0], (n, 1))
-    if n > ROW_SIZES.exact_by_default and _has_quick_search(comparison.original):
+    if n > ROW_SIZES.exact_by_default and _has_quick_search(comparison.original, rule.n_neighbors):
         return estimated_remoteness(comparison, rule)
     if n > ROW_SIZES.limit:
         raise ValueError(
@@ -41,8 +41,8 @@ def remoteness_of_rows(comparison: Comparison, rule: Rule) -> np.ndarray:
     return np.vstack(scan(comparison, np.arange(n), lambda block: block_remoteness(block, rule), reads_data=True))
 
 
-def _has_quick_search(space: Space) -> bool:
-    return isinstance(space, PointSpace) or approximation_pays(space)
+def _has_quick_search(space: Space, k: int) -> bool:
+    return isinstance(space, PointSpace) or approximation_pays(space, k + 1)
 
 
 def estimated_remoteness(comparison: Comparison, rule: Rule) -> np.ndarray:
