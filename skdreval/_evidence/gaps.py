@@ -104,8 +104,8 @@ class GapTest:
         pairs = {}
         for first, second in dict.fromkeys(map(_ordered, wanted)):
             touching = {*linked[first].tolist(), *linked[second].tolist()} - {first, second}
-            others = [groups[other] for other in sorted(touching)]
-            pairs[first, second] = Pair(groups[first], groups[second], others, is_island[[first, second]].any())
+            around = [groups[other] for other in sorted(touching)]
+            pairs[first, second] = Pair(groups[first], groups[second], around, is_island[[first, second]].any())
         return nearest, pairs
 
     def completed(self, labels: np.ndarray) -> np.ndarray:
