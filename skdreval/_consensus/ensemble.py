@@ -9,10 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from skdreval._adapters.refit import fit_fresh
+from skdreval._consensus.ballot import SMALLEST_SCALE, Ballot
 from skdreval._consensus.coassociation import ABSENT
 from skdreval._consensus.core import Core, find_core, unrelated_rows
 from skdreval._consensus.recipe import DEFAULT_MIN_CLUSTER_SIZE, Recipe, drawn_count
-from skdreval._consensus.votes import SMALLEST_SCALE, Ballot, Votes
+from skdreval._consensus.votes import Votes
 from skdreval._density.clusterers import cluster_points
 from skdreval._distances.families import Metric
 from skdreval._distances.inputs import data_space, embedding_space

@@ -11,6 +11,7 @@ from scipy import special
 
 from skdreval._consensus.splits import NO_SPLIT, Splits
 from skdreval._evidence.gaps import groups_of
+from skdreval._simd.forests import all_roots
 
 _MOST_LEVELS = 8
 _SPREAD_OF_LEVELS = 0.4  # How far the wanted level often is from the chosen, in the logarithm of the pairs joined.
@@ -114,9 +115,7 @@ class Hierarchy(NamedTuple):
         n_merges = max(self.n_leaves - n_clusters, 0)
         tops = np.arange(self.n_leaves + n_merges)
         tops[self.merges[:n_merges]] = tops[self.n_leaves :, None]
-        while not np.array_equal(tops[tops], tops):
-            tops = tops[tops]
-        return np.append(tops, -1)[self.leaves]
+        return np.append(all_roots(tops), -1)[self.leaves]
 
     def _joined_by_ward(self, points: np.ndarray) -> "Hierarchy":
         if self.n_chosen < 2:

@@ -7,16 +7,18 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from skdreval._consensus.coassociation import NOISE
+from skdreval._consensus.eigenvector import second_eigenvector
 from skdreval._consensus.votes import Votes
 from skdreval._runtime.cancelling import stop_if_abandoned
+from skdreval._runtime.threads import map_threads
+from skdreval._simd.forests import all_roots
 
 NO_SPLIT = -1
-_MOST_LANCZOS_STEPS = 40
-_LANCZOS_TOLERANCE = 2e-4
 _POLISHING_ROUNDS = 8
 # A part with less than this share of the rows is left whole, once its best cut is as poor as this.
 _FINEST_SHARE = 1 / 128
 _POOR_CUT = 0.3
+_FEWEST_ROWS_FOR_THREADS = 3000  # With fewer, most of the time is spent in Python.
 
 
 class Splits(NamedTuple):
@@ -67,6 +69,12 @@ class _Part(NamedTuple):
     places: np.ndarray  # Where these rows are in `votes`.
 
 
+class _Cut(NamedTuple):
+    votes: Votes  # Among the rows of the part.
+    side: np.ndarray
+    normalized_cut: float
+
+
 def split_repeatedly(votes: Votes, counts: np.ndarray, min_cluster_size: int) -> Splits:
     """Cut in two again and again. `counts` are the rows' numbers of copies, which count towards the size."""
     n = len(counts)
@@ -75,30 +83,38 @@ def split_repeatedly(votes: Votes, counts: np.ndarray, min_cluster_size: int) ->
     pending = [_Part(0, len(order), NO_SPLIT, votes, order.copy())]
     if not len(order):  # Then the rows are too few for more than one cluster.
         order = np.arange(n)
+
+    def split(part: _Part) -> _Cut | None:
+        stop_if_abandoned()
+        rows = order[part.start : part.stop]
+        if len(rows) < 2 or counts[rows].sum() < 2 * min_cluster_size:
+            return None
+        inner = part.votes.take(part.places)
+        if np.ptp(components[rows]) > 0:
+            return _Cut(inner, _larger_components(components[rows]), 0.0)
+        side, normalized_cut = _bisect(inner, counts[rows], min_cluster_size)
+        if normalized_cut == np.inf or (normalized_cut > _POOR_CUT and len(rows) < _FINEST_SHARE * n):
+            return None
+        return _Cut(inner, side, normalized_cut)
+
+    spread = map_threads if n >= _FEWEST_ROWS_FOR_THREADS else map
     found: list[tuple[int, int, int, int]] = []
     normalized_cuts = []
     while pending:
-        stop_if_abandoned()
-        part = pending.pop()
-        rows = order[part.start : part.stop]
-        if len(rows) < 2 or counts[rows].sum() < 2 * min_cluster_size:
-            continue
-        inner = part.votes.take(part.places)
-        if np.ptp(components[rows]) > 0:
-            side = _larger_components(components[rows])
-            normalized_cut = 0.0
-        else:
-            side, normalized_cut = _bisect(inner, counts[rows], min_cluster_size)
-        if normalized_cut == np.inf or (normalized_cut > _POOR_CUT and len(rows) < _FINEST_SHARE * n):
-            continue
-        first = np.flatnonzero(side)
-        second = np.flatnonzero(~side)
-        middle = part.start + len(first)
-        order[part.start : part.stop] = np.concatenate([rows[first], rows[second]])
-        pending.append(_Part(middle, part.stop, len(found), inner, second))
-        pending.append(_Part(part.start, middle, len(found), inner, first))
-        found.append((part.start, middle, part.stop, part.parent))
-        normalized_cuts.append(normalized_cut)
+        parts = pending
+        pending = []
+        for part, cut in zip(parts, spread(split, parts), strict=True):
+            if cut is None:
+                continue
+            rows = order[part.start : part.stop]
+            first = np.flatnonzero(cut.side)
+            second = np.flatnonzero(~cut.side)
+            middle = part.start + len(first)
+            order[part.start : part.stop] = np.concatenate([rows[first], rows[second]])
+            pending.append(_Part(part.start, middle, len(found), cut.votes, first))
+            pending.append(_Part(middle, part.stop, len(found), cut.votes, second))
+            found.append((part.start, middle, part.stop, part.parent))
+            normalized_cuts.append(cut.normalized_cut)
     starts, middles, stops, parents = np.array(found, np.intp).reshape(-1, 4).T
     return Splits(n, order, starts, middles, stops, parents, np.array(normalized_cuts))
 
@@ -110,9 +126,7 @@ def _larger_components(components: np.ndarray) -> np.ndarray:
 
 def _components(votes: Votes) -> np.ndarray:
     """Number the sets of rows that no run links to each other, from the largest down."""
-    tops = np.where(votes.parents >= 0, votes.parents, np.arange(len(votes.parents), dtype=np.int32))
-    while not np.array_equal(tops[tops], tops):
-        tops = tops[tops]
+    tops = all_roots(np.where(votes.parents >= 0, votes.parents, np.arange(len(votes.parents), dtype=np.int32)))
     components = np.arange(len(votes.leaves))
     for leaves in votes.leaves.T:
         present = leaves >= 0
@@ -133,8 +147,8 @@ def _components(votes: Votes) -> np.ndarray:
 def _bisect(votes: Votes, counts: np.ndarray, min_cluster_size: int) -> tuple[np.ndarray, float]:
     """Give a side of the least normalised cut along the second eigenvector, and that cut, or infinity."""
     degrees = votes.times(np.ones(len(counts)))
-    positions = _second_eigenvector(votes, degrees)
-    order = np.argsort(positions, kind="stable")
+    positions = second_eigenvector(votes, degrees)
+    order = np.argsort(positions)
     volumes = np.cumsum(degrees[order])[:-1]
     cuts = votes.cuts_along(order)[:-1]
     normalized_cuts = cuts / volumes + cuts / (degrees.sum() - volumes)
@@ -169,33 +183,3 @@ def _polished(
         if min(counts[side].sum(), counts[~side].sum()) < min_cluster_size or np.array_equal(side, best_side):
             break
     return best_side, best_cut
-
-
-def _second_eigenvector(votes: Votes, degrees: np.ndarray) -> np.ndarray:
-    """Give the random walk's slowest mode by Lanczos's method.
-
-    Any mixture of nearly equal modes cuts as well as one of them, and ARPACK would go on to tell them apart.
-    """
-    n = len(degrees)
-    scale = 1 / np.sqrt(degrees)
-    basis = np.empty((_MOST_LANCZOS_STEPS + 1, n))
-    basis[0] = np.sqrt(degrees / degrees.sum())
-    projected = np.zeros((_MOST_LANCZOS_STEPS + 1, _MOST_LANCZOS_STEPS + 1))
-    # Starting from a product gives equal positions to rows with equal votes.
-    vector = scale * votes.times(np.random.default_rng(0).normal(size=n))
-    weights = np.zeros(0)
-    tolerance = 0.0
-    for step in range(1, _MOST_LANCZOS_STEPS + 1):
-        known = basis[:step]
-        vector -= (known @ vector) @ known
-        vector -= (known @ vector) @ known
-        length = np.linalg.norm(vector)
-        if length < 1e-9 or (step > 2 and length * abs(weights[-1]) < tolerance):
-            break
-        basis[step] = vector / length
-        vector = scale * votes.times(scale * basis[step])
-        projected[step, : step + 1] = basis[: step + 1] @ vector
-        values, vectors = np.linalg.eigh(projected[1 : step + 1, 1 : step + 1])
-        weights = vectors[:, -1]
-        tolerance = _LANCZOS_TOLERANCE * (max(1 - values[-1], 0.0) ** 0.5 + 0.05)
-    return votes.times(scale * (weights @ basis[1 : len(weights) + 1])) / degrees

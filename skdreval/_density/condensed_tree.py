@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skdreval._simd.forests import find_root
 from skdreval._simd.jit import inlined, kernel
 
 
@@ -76,14 +77,6 @@ def _select_clusters(
 
 
 @inlined
-def _find_root(parents: np.ndarray, node: int) -> int:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
-@inlined
 def _single_linkage(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give the two nodes that each edge joins, and all nodes' sizes. Edge i makes node n + i."""
     n = len(sources) + 1
@@ -91,8 +84,8 @@ def _single_linkage(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarra
     sizes = np.ones(2 * n - 1, np.intp)
     children = np.empty((n - 1, 2), np.intp)
     for edge in range(n - 1):
-        left = _find_root(roots, sources[edge])
-        right = _find_root(roots, targets[edge])
+        left = find_root(roots, sources[edge])
+        right = find_root(roots, targets[edge])
         roots[left] = n + edge
         roots[right] = n + edge
         children[edge, 0] = left

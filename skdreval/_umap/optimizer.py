@@ -65,8 +65,12 @@ def optimize(
     geometry: Geometry,
     n_epochs: int,
     rng: np.random.Generator,
+    cooling: float = 1,
 ) -> np.ndarray:
-    """Run UMAP from `starts` (runs, rows, dimensions), each run with its `(a, b)` in `curves`."""
+    """Run UMAP from `starts` (runs, rows, dimensions), each run with its `(a, b)` in `curves`.
+
+    umap-learn's learning rates are raised to the power `cooling`.
+    """
     n_runs, n, dimensions = starts.shape
     vectors = math.ceil(n_runs / LANES_PER_VECTOR)
     run_of_lane = np.arange(vectors * LANES_PER_VECTOR) % n_runs
@@ -79,7 +83,7 @@ def optimize(
     schedule = make_schedule(graph)
     pool = make_pool(graph, shape, rng)
     random_state = rng.integers(2**63, size=1, dtype=np.uint64)
-    all_steps = step_sizes(n_epochs)
+    all_steps = step_sizes(n_epochs) ** cooling
     epochs_per_call = max(1, _EDGES_PER_CALL // graph.nnz)
     for first_epoch in range(0, n_epochs, epochs_per_call):
         stop_if_abandoned()

@@ -34,6 +34,8 @@ class UMAPRuns:
         For all runs, or for each.
     n_epochs : int, default=None
         None is umap-learn's number: 500, or 200 above 10,000 rows.
+    cooling : float, default=1
+        The power of the learning rate's fall. 1 is umap-learn's straight line.
     n_starts : int, default=None
         Runs that lie this far apart share an arrangement of the components. None gives each its own.
     seed : int
@@ -57,12 +59,14 @@ class UMAPRuns:
         min_dist: ArrayLike = 0.1,
         spread: ArrayLike = 1.0,
         n_epochs: int | None = None,
+        cooling: float = 1,
         n_starts: int | None = None,
         seed: int,
     ) -> None:
         if n_epochs is None:
             n_epochs = _default_epochs(space.n)
         self.n_epochs = n_epochs
+        self.cooling = cooling
         self.geometry = geometry
         self.seed = seed
         self.batches = _batches(n_runs, n_components)
@@ -91,7 +95,9 @@ class UMAPRuns:
         """
         rng = np.random.default_rng([self.seed, 1, batch[0]])
         starts = self.start.draw(batch, rng)
-        layouts = optimize(self.graph, starts, self._curves[batch], self.geometry, self.n_epochs, rng)
+        layouts = optimize(
+            self.graph, starts, self._curves[batch], self.geometry, self.n_epochs, rng, self.cooling
+        )
         if self.connected.all():
             return layouts
         padded = np.full((len(batch), len(self.connected), layouts.shape[2]), np.nan, np.float32)

@@ -11,10 +11,12 @@ from scipy.cluster.hierarchy import cut_tree, linkage
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 
+from skdreval._consensus.ballot import Ballot
 from skdreval._consensus.choice import critical_thresholds
+from skdreval._consensus.eigenvector import second_eigenvector
 from skdreval._consensus.hierarchy import ward_merges
-from skdreval._consensus.splits import _second_eigenvector, split_repeatedly
-from skdreval._consensus.votes import Ballot, Votes
+from skdreval._consensus.splits import split_repeatedly
+from skdreval._consensus.votes import Votes
 from skdreval._geometry import FLAT
 
 seeds = st.integers(0, 2**31)
@@ -63,7 +65,7 @@ def test_the_eigenvector_is_as_slow_as_scipys(seed):
     votes = some_votes(seed)
     matrix = dense(votes)
     degrees = matrix.sum(axis=1)
-    vector = _second_eigenvector(votes, degrees)
+    vector = second_eigenvector(votes, degrees)
     second_value = linalg.eigh(matrix, np.diag(degrees), eigvals_only=True)[-2]
     assert vector @ matrix @ vector / (vector**2 @ degrees) == pytest.approx(second_value, abs=1e-3)
 
