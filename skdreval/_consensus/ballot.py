@@ -14,6 +14,7 @@ from skdreval._simd.jit import kernel
 SMALLEST_SCALE = 4
 _LINKS_PER_ROW = N_NEIGHBORS - 1
 _GAP = 6.0  # A link this many times the median is not followed for the sake of size.
+_TIE_BREAKER = 1e-3  # Many links of a row cost its core distance. The shortest then goes first.
 _PLACE_BITS = 4  # A link's number is its row, and then its place among the row's neighbours.
 
 
@@ -109,7 +110,7 @@ def _reach(
             cost = max(keys[row, place], cores[row], cores[np.uint32(neighbors[row, place])])
             if keys[row, place] >= 0 and cost < np.inf:
                 numbers[n_links] = (row << _PLACE_BITS) + place
-                costs[n_links] = cost
+                costs[n_links] = cost + _TIE_BREAKER * keys[row, place]
                 n_links += 1
     return n_links
 
