@@ -7,6 +7,8 @@ from skdreval._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from skdreval import metrics
+    from skdreval._assessment.clusters import ClusterAssessment, assess_clusters
+    from skdreval._assessment.embedding import EmbeddingAssessment, assess_embedding
     from skdreval._clusterer import ConsensusUMAPClusterer
     from skdreval._reducers.reducer import make_reducer
     from skdreval._runtime.memo import clear_cache
@@ -16,12 +18,16 @@ if TYPE_CHECKING:
     from skdreval.metrics import hdbscaness_score, saturn_score
 
 __all__ = [
+    "ClusterAssessment",
     "ConsensusUMAPClusterer",
+    "EmbeddingAssessment",
     "EmbeddingScorer",
     "HDBSCANessScorer",
     "SaturnScorer",
     "UMAPSearch",
     "WholeDataSplit",
+    "assess_clusters",
+    "assess_embedding",
     "clear_cache",
     "hdbscaness_score",
     "make_reducer",
@@ -31,12 +37,16 @@ __all__ = [
 
 # Names are imported when first used, so that a quick score does not wait for numba.
 _HOMES = {
+    "ClusterAssessment": "_assessment.clusters",
     "ConsensusUMAPClusterer": "_clusterer",
+    "EmbeddingAssessment": "_assessment.embedding",
     "EmbeddingScorer": "_scorers",
     "HDBSCANessScorer": "_scorers",
     "SaturnScorer": "_scorers",
     "UMAPSearch": "_search.search",
     "WholeDataSplit": "_splitter",
+    "assess_clusters": "_assessment.clusters",
+    "assess_embedding": "_assessment.embedding",
     "clear_cache": "_runtime.memo",
     "hdbscaness_score": "metrics",
     "make_reducer": "_reducers.reducer",

@@ -28,6 +28,7 @@ LAYERS = [
     ["_clusterer", "_search", "_assessment"],
     ["benchmark"],
     ["plot"],
+    ["_report", "tl"],
     ["skdreval"],  # The public names.
 ]
 LEVELS = {name: level for level, names in enumerate(LAYERS) for name in names}
