@@ -7,7 +7,9 @@ from scipy import linalg
 
 from skdreval._distances.dense import PointSpace
 from skdreval._distances.families import EUCLIDEAN_METRICS, MANHATTAN_METRICS, POINT_METRICS
+from skdreval._distances.graph import GraphSpace
 from skdreval._distances.incomplete import IncompleteSpace
+from skdreval._distances.paths import path_lengths
 from skdreval._distances.space import Space, unit_scale
 from skdreval._runtime.blocks import row_blocks
 from skdreval._validation.data import dense, is_finite
@@ -32,6 +34,13 @@ def coordinates_of(space: Space) -> np.ndarray:
     return points
 
 
+def with_all_distances(space: Space, coordinates: np.ndarray) -> Space:
+    """Give a space that knows the distance of any two rows: this one, or for a graph that of its coordinates."""
+    if isinstance(space, GraphSpace):
+        return PointSpace(coordinates, "euclidean")
+    return space
+
+
 def _own_columns(space: Space) -> np.ndarray | None:
     """Only in these can rounding be told from gaps."""
     if space.metric == "precomputed" or space.data.shape[1] > _MOST_OWN_COLUMNS or not is_finite(space.data):
@@ -48,7 +57,7 @@ def lengths_from(space: Space, rows: np.ndarray) -> np.ndarray:
     """Give the distances of `rows` to all rows, as lengths: cosine distance, for one, is a squared length."""
     if isinstance(space, IncompleteSpace):
         space = IncompleteSpace(space.data, space.metric, allow_undefined=True)
-    distances = space.distances(rows)
+    distances = path_lengths(space, rows) if isinstance(space, GraphSpace) else space.distances(rows)
     defined = np.isfinite(distances)
     distances[~defined] = distances.max(where=defined, initial=0)
     if space.metric in POINT_METRICS and space.metric not in EUCLIDEAN_METRICS:
@@ -59,7 +68,10 @@ def lengths_from(space: Space, rows: np.ndarray) -> np.ndarray:
 def _landmark_scaling(space: Space) -> np.ndarray:
     """Give the classical scaling of some rows, with the others placed by their distances to these."""
     landmarks = np.sort(np.random.default_rng(0).permutation(space.n)[:_N_LANDMARKS])
-    among = lengths_from(space.take(landmarks), np.arange(len(landmarks)))
+    if isinstance(space, GraphSpace):
+        among = lengths_from(space, landmarks)[:, landmarks]
+    else:
+        among = lengths_from(space.take(landmarks), np.arange(len(landmarks)))
     unit = unit_scale(among.max())
     squares = np.square(among * unit)
     means = squares.mean(axis=0)
