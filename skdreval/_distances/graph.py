@@ -12,6 +12,7 @@ from skdreval._distances.families import Metric
 from skdreval._distances.precomputed import ROUNDING, check_square, similarity_error
 from skdreval._distances.space import Space
 from skdreval._validation.data import Matrix
+from skdreval._validation.parameters import check_size
 
 _WEIGHT_TOLERANCE = 1e-5
 _LEAST_SHARE_AT_ONE = 0.9  # Of the rows. UMAP gives each row's nearest neighbour a weight of 1.
@@ -51,6 +52,14 @@ class GraphSpace(Space):
                 f"n_neighbors={n_neighbors} is more than the graph holds: its rows have {self.n_neighbors - 1} "
                 f"neighbours besides themselves, so the most is {most}. Lower it, or build a graph with more."
             )
+
+    def neighbors_to_use(self, n_neighbors: int | None, n_rows: int) -> int:
+        """Check UMAP's `n_neighbors` for runs on `n_rows` of the rows. None is as many as the graph holds."""
+        if n_neighbors is None:
+            return max(min(self.n_neighbors, n_rows // 2), 2)
+        n_neighbors = check_size(n_neighbors, "n_neighbors", 2, n_rows, n_rows)
+        self.check_holds(n_neighbors)
+        return n_neighbors
 
     def stored_neighbors(self, queries: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Give the indices and distances of each query's `k` nearest entries. Of equal ones, the first count.
