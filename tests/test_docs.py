@@ -2,15 +2,12 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import skdreval
-from tests.manual import run_page
+from tests.manual import PAGES, ROOT, find_blocks, run_page
 
-ROOT = Path(__file__).parents[1]
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```py" in page.read_text()]
 EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples" / "tables.py"})
 
 
@@ -18,6 +15,12 @@ EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples" / "tables
 def test_a_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_page(page) > 0
+
+
+def test_the_stored_figures_are_those_that_the_pages_draw():
+    blocks = {page: find_blocks(page.read_text()) for page in PAGES}
+    drawn = [page.parent / path for page in PAGES for block in blocks[page] for path in block.figures]
+    assert sorted(drawn) == sorted(ROOT.glob("docs/figures/*"))
 
 
 def test_the_manual_names_every_measure_method_and_display():
