@@ -17,10 +17,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from skdreval._adapters.metric import checking_metric
 from skdreval._consensus import diagnostics
+from skdreval._consensus.ballot import Ballot
 from skdreval._consensus.coassociation import NOISE_RULES, Coassociation, shares
 from skdreval._consensus.completion import completed_layout
 from skdreval._consensus.core import Core, find_core
-from skdreval._consensus.ensemble import Ensemble
+from skdreval._consensus.ensemble import Ensemble, collect_votes
 from skdreval._consensus.hierarchy import Hierarchy
 from skdreval._consensus.new_rows import NewRowsMixin
 from skdreval._consensus.paper import count_clusters, cut_consensus
@@ -45,7 +46,8 @@ from skdreval._distances.space import Space
 from skdreval._evidence.gaps import N_NEIGHBORS, GapTest
 from skdreval._geometry import GEOMETRIES
 from skdreval._runtime.jobs import Jobs
-from skdreval._runtime.pickling import FIRST_RELEASE, Release, VersionedPickle
+from skdreval._runtime.packing import packed, unpacked
+from skdreval._runtime.pickling import FIRST_RELEASE, Release, State, VersionedPickle
 from skdreval._runtime.store import Store
 from skdreval._umap.graph import find_neighbors
 from skdreval._validation.data import check_columns, check_varied
@@ -65,8 +67,9 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_runs : int, default=100
-        Number of layouts. `settling` tells whether it was enough.
+    n_runs : int, default=None
+        Number of layouts. None is 128 up to 4,000 rows, 64 up to 16,000, 32 up to 48,000 and then 16;
+        with a `clusterer` it is 100. `settling` tells whether it was enough.
     n_neighbors : int, default=None
         Size of UMAP's neighbourhoods, the row itself included. None is 15, or 40 with a `clusterer`,
         and at most half the rows.
@@ -80,8 +83,8 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         Geometry of the layouts: flat, spherical or hyperbolic, in umap-learn's coordinates.
         Layouts are always clustered by their geodesic distances.
     n_epochs : int, default=None
-        Length of each run, as in umap-learn. None is 100, or with a `clusterer` umap-learn's number:
-        500, or 200 above 10,000 rows.
+        Length of each run, as in umap-learn. None is 32 epochs with a learning rate that falls faster,
+        or with a `clusterer` umap-learn's number: 500, or 200 above 10,000 rows.
     clusterer : estimator, default=None
         None is the tree. An estimator gives the paper's procedure: it clusters each layout once, and
         their co-association is cut once. In a curved space it must accept distances. Each
@@ -112,7 +115,8 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         Where to keep layouts and their labels, for other candidates of a search and for a restart.
         With `random_state=None` the first seed drawn for some data is kept there too.
     n_jobs : int, default=None
-        Number of joblib workers; None is one. The result does not depend on it.
+        Number of joblib workers. With None, our own runs take as many threads as BLAS may, and a
+        `reducer` or `clusterer` gets one. The result does not depend on it.
     random_state : int, RandomState or None, default=None
         The master seed.
     verbose : int, default=0
@@ -123,6 +127,7 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
     labels_ : ndarray of shape (n_samples,)
         Consensus clusters, 0 being the largest, and -1 for noise.
     n_clusters_ : int
+        The number of clusters in `labels_`.
     level_labels_ : ndarray of shape (n_levels, n_samples)
         At most eight nested clusterings, from coarse to fine. `labels_` is one of them.
     linkage_ : ndarray of shape (n_finest - 1, 4)
@@ -171,7 +176,7 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_runs: int = 100,
+        n_runs: int | None = None,
         *,
         n_neighbors: int | None = None,
         min_dist: float = 0.0,
@@ -247,19 +252,17 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
 
         runs = Ensemble(space, view, recipe, store, jobs).run(clusterer, min_cluster_size, min_samples)
         evidence = GapTest(runs.core.space_in(view), runs.core.neighbors)
-        votes = None
         tree = None
         if runs.votes is not None:
             with jobs.step("Cutting the tree"):
-                votes = runs.votes._asdict()
                 tree = grow_tree(runs.votes, runs.core, evidence, min_cluster_size)._asdict()
 
         check_columns(self, X, reset=True)
         self._remember_rows(metric, preparation, view, runs.core)
         self._min_cluster_size = min_cluster_size
+        self._min_samples = min_samples
         # As plain dicts, so that a pickle names no private class, and no class of pandas or SciPy.
         self._core = runs.core._asdict()
-        self._votes = votes
         self._tree = tree
         self.output_metric_ = recipe.geometry.name
         self.run_embeddings_ = runs.layouts
@@ -273,7 +276,8 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
                 "random start, or vary the data with row_fraction or feature_fraction.",
                 stacklevel=2,
             )
-        return self._cut(evidence)
+        with jobs.step("Describing the clusters"):
+            return self._cut(evidence, runs.votes)
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> np.ndarray:
         """Fit, and give the representative embedding.
@@ -290,6 +294,11 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         ndarray of shape (n_samples, n_components)
         """
         return self.fit(X).embedding_.copy()
+
+    @property
+    def n_runs_(self) -> int:
+        """The number of layouts that were made."""
+        return len(self.run_embeddings_)
 
     @property
     def levels_(self) -> pd.DataFrame:
@@ -320,14 +329,14 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         ConsensusUMAPClusterer
         """
         check_is_fitted(self)
-        model = copy.copy(self)
+        model = type(self).__new__(type(self))
+        vars(model).update(vars(self))  # `copy.copy` would pack every array, and unpack it again.
         model.n_clusters = n_clusters
         if noise is not None:
             model.noise = noise
         model._check_cut(len(self.labels_))
-        if model._core is None:
-            model._core = find_core(self._space(), _nearest, DEFAULT_MIN_CLUSTER_SIZE)._asdict()
-        return model._cut(model._evidence())
+        model._core = self._fitted_core()._asdict()
+        return model._cut(model._evidence(), model._votes())
 
     def coassociation_matrix(self, rows: ArrayLike | None = None) -> np.ndarray:
         """Give the share of runs in which each two rows fall in one cluster.
@@ -390,11 +399,12 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         check_is_fitted(self)
         n_runs = len(self.run_labels_)
         steps = np.geomspace(1, max(n_runs // 2, 1), check_count(n_steps, "n_steps", 2) - 1)
-        evidence = None if self._votes is None else self._evidence()
+        votes = self._votes()
+        evidence = None if votes is None else self._evidence()
         table = []
         for count in sorted({*steps.round().astype(int).tolist(), n_runs}):
             starts = range(0, min(n_runs // count, _SETTLING_REPEATS) * count, count)
-            cuts = [self._labels_of(slice(start, start + count), evidence) for start in starts]
+            cuts = [self._labels_of(slice(start, start + count), votes, evidence) for start in starts]
             with_others = [self._agreement(*pair) for pair in itertools.combinations(cuts, 2)]
             with_final = [self._agreement(labels, self.labels_) for labels in cuts]
             table.append((count, cuts[0].max() + 1, np.mean(with_final), np.mean(with_others or np.nan)))
@@ -412,30 +422,43 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         if self.n_clusters is not None:
             check_size(self.n_clusters, "n_clusters", 1, n, n)
 
+    def _fitted_core(self) -> Core:
+        if self._core is None:  # The first release kept none.
+            return find_core(self._space(), _nearest, DEFAULT_MIN_CLUSTER_SIZE)
+        return Core(**self._core)
+
+    def _votes(self) -> Votes | None:
+        """Let the runs of a tree vote again, as their votes are larger than their layouts, and are not kept."""
+        if self._tree is None:
+            return None
+        core = self._fitted_core()
+        ballot = Ballot.of(core, self._min_cluster_size, self._min_samples, GEOMETRIES[self.output_metric_])
+        return collect_votes(ballot, self.run_embeddings_[:, core.rows], Jobs(self.n_jobs, 0))
+
     def _evidence(self) -> GapTest:
         core = Core(**self._core)
         return GapTest(core.space_in(self._space()), core.neighbors)
 
-    def _labels_of(self, runs: slice, evidence: GapTest | None) -> np.ndarray:
-        """Give the consensus of some runs. Only the tree needs `evidence`."""
-        if self._votes is None or evidence is None:
+    def _labels_of(self, runs: slice, votes: Votes | None, evidence: GapTest | None) -> np.ndarray:
+        """Give the consensus of some runs. Only the tree has `votes` and needs `evidence`."""
+        if votes is None or evidence is None:
             geometry = GEOMETRIES[self.output_metric_]
             layouts = self.run_embeddings_[runs]
             return cut_consensus(self.run_labels_[runs], layouts, geometry, self.noise, self.n_clusters)
         core = Core(**self._core)
-        votes = Votes(**self._votes).take(np.arange(len(core.rows)), runs)
+        votes = votes.take(np.arange(len(core.rows)), runs)
         tree = over_all_rows(grow_tree(votes, core, evidence, self._min_cluster_size), core, self.noise)
         return tree.cut(self.n_clusters or tree.n_chosen)
 
-    def _cut(self, evidence: GapTest) -> Self:
+    def _cut(self, evidence: GapTest, votes: Votes | None) -> Self:
         core = Core(**self._core)
-        if self._tree is None or self._votes is None:
-            self.labels_ = self._labels_of(slice(None), None)
+        if self._tree is None or votes is None:
+            self.labels_ = self._labels_of(slice(None), None, None)
             tree = tree_above(self.labels_, core, evidence)
         else:
             tree = over_all_rows(Hierarchy(**self._tree), core, self.noise)
             self.labels_ = tree.cut(self.n_clusters or tree.n_chosen)
-            self.run_labels_ = run_clusterings(Votes(**self._votes), core, self.labels_)
+            self.run_labels_ = run_clusterings(votes, core, self.labels_)
         self.n_clusters_ = int(self.labels_.max()) + 1
         level_sizes = tree.level_sizes(self.n_clusters_)
         self.level_labels_ = np.array([tree.cut(size) for size in level_sizes], np.int32)
@@ -491,13 +514,19 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
             return 0.0
         return diagnostics.agreement(a, b)
 
+    def __getstate__(self) -> State:
+        return packed(super().__getstate__())
+
+    def __setstate__(self, state: State) -> None:
+        super().__setstate__(unpacked(state))
+
     def _migrate(self, release: Release) -> None:
         if release != FIRST_RELEASE:
             return
         self.n_epochs = None
         self.novelty_rate = 0.0  # So that it answers as it did.
         if hasattr(self, "labels_"):
-            self.__dict__.update(_core=None, _votes=None, _tree=None)
+            self.__dict__.update(_core=None, _tree=None)
             self._runs_repeat = False
             self._migrate_first_release_rows()
             self._memberships = _csr_parts(self.__dict__.pop("memberships_"))

@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from skdreval._consensus.coassociation import ABSENT
+from skdreval._consensus.core import Core
 from skdreval._consensus.votes import NO_PARENT, Votes
 from skdreval._evidence.gaps import N_NEIGHBORS
+from skdreval._evidence.links import close_links
 from skdreval._geometry import Geometry
+from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._simd.forests import find_root
 from skdreval._simd.jit import kernel
 
-SMALLEST_SCALE = 4
+_SMALLEST_SCALE = 4
 _LINKS_PER_ROW = N_NEIGHBORS - 1
 _GAP = 6.0  # A link this many times the median is not followed for the sake of size.
 _TIE_BREAKER = 1e-3  # Many links of a row cost its core distance. The shortest then goes first.
@@ -27,6 +30,21 @@ class Ballot(NamedTuple):
     min_samples: int
     smallest_scale: int
     geometry: Geometry
+
+    @classmethod
+    def of(cls, core: Core, min_cluster_size: int, min_samples: int, geometry: Geometry) -> "Ballot":
+        own_rows = np.arange(len(core.rows), dtype=np.int32)[:, None]
+        links = np.where(close_links(core.neighbors), core.indices[:, 1:], own_rows)
+        smallest_scale = _SMALLEST_SCALE if core.heaps is None else 1
+        return cls(links, core.counts, min_cluster_size, min_samples, smallest_scale, geometry)
+
+    def vote_all(self, layouts: np.ndarray) -> Votes:
+        votes = []
+        for layout in layouts:
+            stop_if_abandoned()
+            self.geometry.check_points(layout[~np.isnan(layout[:, 0])])
+            votes.append(self.vote(layout))
+        return Votes.join(votes)
 
     def vote(self, layout: np.ndarray) -> Votes:
         """Give one run's votes. Rows that the run did not draw are NaN in its layout."""

@@ -17,6 +17,7 @@ WEIGHTS = np.array([4.44, -3.3, -3.87, -0.66, 1.06])
 THRESHOLD = 0.42
 _ROWS_FOR_WIDTH = 64
 _ROWS_FOR_TYPICAL_DISTANCE = 500
+_ROWS_FOR_SEPARATION = 1000
 _MOST_WIDTH = 1.5
 _MOST_SEPARATION = 20.0
 
@@ -33,10 +34,11 @@ def split_features(splits: Splits, evidence: GapTest) -> np.ndarray:
     for split, normalized_cut in enumerate(splits.normalized_cuts):
         stop_if_abandoned()
         first, second = splits.sides(split)
-        few_first, few_second = (rows[np.argsort(lots[rows])[:_ROWS_FOR_WIDTH]] for rows in (first, second))
+        few_first, few_second = (_drawn(rows, lots, _ROWS_FOR_WIDTH) for rows in (first, second))
         across = lengths_from(space.take(np.concatenate([few_first, few_second])), np.arange(len(few_first)))
         width = across[:, len(few_first) :].mean() / typical_distance
-        separation = Line.between(evidence.coordinates[first], evidence.coordinates[second]).separation
+        points = (evidence.coordinates[_drawn(rows, lots, _ROWS_FOR_SEPARATION)] for rows in (first, second))
+        separation = Line.between(*points).separation
         features[split] = (
             normalized_cut**0.5,
             min(width, _MOST_WIDTH),
@@ -44,6 +46,12 @@ def split_features(splits: Splits, evidence: GapTest) -> np.ndarray:
             np.log(min(separation, _MOST_SEPARATION) + 0.5),
         )
     return features
+
+
+def _drawn(rows: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
+    if len(rows) <= most:
+        return rows
+    return rows[np.argpartition(lots[rows], most)[:most]]
 
 
 def sameness(splits: Splits, features: np.ndarray, weights: np.ndarray = WEIGHTS) -> np.ndarray:

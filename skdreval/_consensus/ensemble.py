@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from skdreval._adapters.refit import fit_fresh
-from skdreval._consensus.ballot import SMALLEST_SCALE, Ballot
+from skdreval._consensus.ballot import Ballot
 from skdreval._consensus.coassociation import ABSENT
 from skdreval._consensus.core import Core, find_core, unrelated_rows
 from skdreval._consensus.recipe import DEFAULT_MIN_CLUSTER_SIZE, Recipe, drawn_count
@@ -20,7 +20,6 @@ from skdreval._distances.inputs import data_space, embedding_space
 from skdreval._distances.neighbors import Neighbors
 from skdreval._distances.space import Space
 from skdreval._evidence.gaps import N_NEIGHBORS
-from skdreval._evidence.links import close_links
 from skdreval._runtime.cancelling import stop_if_abandoned
 from skdreval._runtime.jobs import Jobs
 from skdreval._runtime.memo import fingerprint
@@ -33,6 +32,7 @@ from skdreval._validation.seeds import run_seed
 Result = TypeVar("Result")
 
 _RUNS_PER_CLUSTERING_JOB = 8
+_MOST_ROWS_FOR_ONE_BATCH = 10_000
 
 
 class Runs(NamedTuple):
@@ -66,15 +66,10 @@ class Ensemble:
         else:  # A user's reducer may have settings that are bound to the rows.
             layouts = self._lay_out(self._cache_key(), self.space, core.neighbors)[:, core.rows]
 
-        core = core.with_nearest(n_links)
-        own_rows = np.arange(len(core.rows), dtype=np.int32)[:, None]
-        links = np.where(close_links(core.neighbors), core.indices[:, 1:], own_rows)
-        smallest_scale = SMALLEST_SCALE if core.heaps is None else 1
-        ballot = Ballot(links, core.counts, min_cluster_size, min_samples, smallest_scale, self.recipe.geometry)
-        batches = _clustering_batches(len(layouts))
-        tasks = [(layouts[batch],) for batch in batches]
-        votes = self.jobs.run("Clustering", _vote_runs, tasks, shared=ballot, sizes=[*map(len, batches)])
-        return Runs(core.spread(layouts, np.nan), core, votes=Votes.join(votes))
+        core = _in_single_precision(core.with_nearest(n_links))
+        ballot = Ballot.of(core, min_cluster_size, min_samples, self.recipe.geometry)
+        votes = collect_votes(ballot, layouts, self.jobs)
+        return Runs(core.spread(layouts, np.nan), core, votes=votes)
 
     def _label(self, clusterer: BaseEstimator) -> Runs:
         search = self._searcher(max(N_NEIGHBORS, self.recipe.n_neighbors))
@@ -110,12 +105,14 @@ class Ensemble:
     def _lay_out(self, cache_key: Hashable, space: Space, neighbors: Neighbors) -> np.ndarray:
         recipe = self.recipe
         if recipe.shares_graph:
-            runs = self.store.get(("start", cache_key), _umap_runs, space, neighbors, recipe)
+            with self.jobs.step("Finding the start"):
+                runs = self.store.get(("start", cache_key), _umap_runs, space, neighbors, recipe)
             tasks = [
                 (self.store, ("batch", cache_key, number), _lay_out_batch, batch)
                 for number, batch in enumerate(runs.batches)
             ]
-            parts = self.jobs.run("Embedding", _stored, tasks, shared=runs, sizes=[*map(len, runs.batches)])
+            sizes = [*map(len, runs.batches)]
+            parts = self.jobs.run("Embedding", _stored, tasks, shared=runs, sizes=sizes, compiled=True)
             return np.concatenate(parts)
         separate = [
             (self.store, ("run", cache_key, run), _separate_run, space.metric, recipe, run)
@@ -123,6 +120,19 @@ class Ensemble:
         ]
         prefer = "threads" if recipe.reducer is None else "processes"
         return np.stack(self.jobs.run("Embedding", _stored, separate, shared=space.data, prefer=prefer))
+
+
+def collect_votes(ballot: Ballot, layouts: np.ndarray, jobs: Jobs) -> Votes:
+    batches = _clustering_batches(len(layouts))
+    tasks = [(layouts[batch[0] : batch[-1] + 1],) for batch in batches]
+    sizes = [*map(len, batches)]
+    return Votes.join(jobs.run("Clustering", Ballot.vote_all, tasks, shared=ballot, sizes=sizes, compiled=True))
+
+
+def _in_single_precision(core: Core) -> Core:
+    """Round the distances, which then take half the room in a pickle. They keep their range."""
+    fractions, exponents = np.frexp(core.distances)
+    return core._replace(distances=np.ldexp(fractions.astype(np.float32), exponents, dtype=np.float64))
 
 
 def _stored(shared: Any, store: Store, cache_key: Hashable, function: Callable[..., Result], *rest: Any) -> Result:
@@ -143,6 +153,8 @@ def _umap_runs(space: Space, neighbors: Neighbors, recipe: Recipe) -> UMAPRuns:
         geometry=recipe.geometry,
         min_dist=recipe.min_dist,
         n_epochs=recipe.n_epochs,
+        cooling=recipe.cooling,
+        fewest_batches=2 if space.n > _MOST_ROWS_FOR_ONE_BATCH else 1,
         seed=recipe.seed,
     )
 
@@ -170,15 +182,6 @@ def _separate_run(data: Matrix, metric: Metric, recipe: Recipe, run: int) -> np.
     layout = np.full((n_rows, points.shape[1]), np.nan, points.dtype)
     layout[rows] = points
     return layout
-
-
-def _vote_runs(ballot: Ballot, layouts: np.ndarray) -> Votes:
-    votes = []
-    for layout in layouts:
-        stop_if_abandoned()
-        ballot.geometry.check_points(layout[~np.isnan(layout[:, 0])])
-        votes.append(ballot.vote(layout))
-    return Votes.join(votes)
 
 
 def _cluster_runs(clusterer: BaseEstimator, layouts: np.ndarray, recipe: Recipe, runs: np.ndarray) -> np.ndarray:

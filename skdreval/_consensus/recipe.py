@@ -1,5 +1,6 @@
 """The clusterer's settings, checked and with their defaults filled in."""
 
+import math
 from typing import NamedTuple
 
 from sklearn.base import BaseEstimator, clone
@@ -19,7 +20,11 @@ from skdreval._validation.parameters import check_count, check_number, check_siz
 FEWEST_ROWS = 3
 _TREE_NEIGHBORS = 15
 _PAPER_NEIGHBORS = 40
-_TREE_EPOCHS = 100
+_PAPER_RUNS = 100
+# The tree's runs up to each number of rows. A test of whether they have settled costs as much as it saves.
+_TREE_RUNS = {4_000: 128, 16_000: 64, 48_000: 32, math.inf: 16}
+_TREE_EPOCHS = 32
+_TREE_COOLING = 2  # Short runs keep their neighbours only if the last steps are small.
 DEFAULT_MIN_CLUSTER_SIZE = 4
 _DEFAULT_MIN_SAMPLES = 9
 
@@ -32,6 +37,7 @@ class Recipe(NamedTuple):
     min_dist: float
     n_components: int
     n_epochs: int | None
+    cooling: int
     geometry: Geometry
     reducer: BaseEstimator | None
     row_fraction: float
@@ -54,14 +60,16 @@ def check_recipe(model: BaseEstimator, space: Space, store: Store) -> Recipe:
         raise TypeError(f"reducer must be an estimator with fit_transform, not {model.reducer!r}.")
     geometry = geometry_of(model)
     n_components = _check_n_components(model, geometry)
-    n_runs = check_count(model.n_runs, "n_runs")
+    n_runs = _check_n_runs(model, space.n)
+    n_epochs, cooling = _check_schedule(model)
     check_room_for_runs(n_runs, space.n, n_components, "n_runs")
     return Recipe(
         n_runs=n_runs,
         n_neighbors=_check_n_neighbors(model, n_drawn),
         min_dist=check_number(model.min_dist, "min_dist", 0, 1),
         n_components=n_components,
-        n_epochs=_check_n_epochs(model),
+        n_epochs=n_epochs,
+        cooling=cooling,
         geometry=geometry,
         reducer=None if model.reducer is None else with_random_start(model.reducer),
         row_fraction=row_fraction,
@@ -122,12 +130,21 @@ def _check_n_neighbors(model: BaseEstimator, n_drawn: int) -> int:
     return min(default, max(n_drawn // 2, 2))
 
 
-def _check_n_epochs(model: BaseEstimator) -> int | None:
+def _check_n_runs(model: BaseEstimator, n_rows: int) -> int:
+    if model.n_runs is not None:
+        return check_count(model.n_runs, "n_runs")
+    if model.clusterer is not None:
+        return _PAPER_RUNS
+    return next(n_runs for most_rows, n_runs in _TREE_RUNS.items() if n_rows <= most_rows)
+
+
+def _check_schedule(model: BaseEstimator) -> tuple[int | None, int]:
+    """Give the number of epochs, and the power of the learning rate's fall."""
     if model.n_epochs is not None:
-        return check_count(model.n_epochs, "n_epochs")
+        return check_count(model.n_epochs, "n_epochs"), 1
     if model.clusterer is None:
-        return _TREE_EPOCHS
-    return None
+        return _TREE_EPOCHS, _TREE_COOLING
+    return None, 1
 
 
 def _check_n_components(model: BaseEstimator, geometry: Geometry) -> int:

@@ -8,14 +8,14 @@ from typing import TypeVar
 
 from joblib import effective_n_jobs
 from joblib.externals.loky import get_reusable_executor
-from joblib.parallel import LokyBackend, ParallelBackendBase, get_active_backend
+from joblib.parallel import LokyBackend, ParallelBackendBase, ThreadingBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from skdreval._runtime.cancelling import Caller
 from skdreval._runtime.dask import ClusterData, client_of
 from skdreval._runtime.task import Task
-from skdreval._runtime.threads import one_blas_thread
+from skdreval._runtime.threads import one_blas_thread, thread_count
 from skdreval._runtime.user_modules import count_edits
 from skdreval._validation.parameters import check_count
 
@@ -52,21 +52,29 @@ class Jobs:
         shared: object = None,
         sizes: Sequence[int] | None = None,
         prefer: str = "threads",
+        compiled: bool = False,
     ) -> list[Result]:
-        """Call `function(shared, *task)` for each task. The progress bar counts their `sizes`."""
+        """Call `function(shared, *task)` for each task. The progress bar counts their `sizes`.
+
+        Our own `compiled` work is safe in threads, so unless told otherwise it takes as many as BLAS may.
+        """
         if not tasks:
             return []
         sizes = sizes or [1] * len(tasks)
         backend, _ = get_active_backend(prefer=prefer)
+        n_jobs = self.n_jobs
+        _, configured_jobs = get_active_backend()  # With `prefer`, joblib would answer 1 for None.
+        if compiled and n_jobs is None and configured_jobs is None and isinstance(backend, ThreadingBackend):
+            n_jobs = min(thread_count(), len(tasks))
         return_as = "list"
         if self.verbose and backend.supports_return_generator:
             return_as = "generator"
         # Not pre_dispatch="all": Dask would deal all tasks out at once, and is slow to move them to idle workers.
-        parallel = Parallel(self.n_jobs, prefer=prefer, batch_size=1, return_as=return_as)
+        parallel = Parallel(n_jobs, prefer=prefer, batch_size=1, return_as=return_as)
 
         with ExitStack() as stack:
             inputs: Sequence[object] = [shared]
-            if effective_n_jobs(self.n_jobs) != 1:  # Otherwise joblib calls the function right here.
+            if effective_n_jobs(n_jobs) != 1:  # Otherwise joblib calls the function right here.
                 if isinstance(backend, LokyBackend):
                     _retire_outdated_workers()
                 inputs = self._send(shared, backend, len(tasks))

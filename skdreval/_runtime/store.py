@@ -13,7 +13,7 @@ from skdreval._version import __version__
 
 Result = TypeVar("Result")
 
-_CACHE_VERSION = 5  # Raise this when a stored piece would come out differently within one version of skdreval.
+_CACHE_VERSION = 6  # Raise this when a stored piece would come out differently within one version of skdreval.
 
 
 class Store:

@@ -38,6 +38,8 @@ class UMAPRuns:
         The power of the learning rate's fall. 1 is umap-learn's straight line.
     n_starts : int, default=None
         Runs that lie this far apart share an arrangement of the components. None gives each its own.
+    fewest_batches : int, default=1
+        Narrow batches take more work in all, but more threads can share it.
     seed : int
 
     Attributes
@@ -61,6 +63,7 @@ class UMAPRuns:
         n_epochs: int | None = None,
         cooling: float = 1,
         n_starts: int | None = None,
+        fewest_batches: int = 1,
         seed: int,
     ) -> None:
         if n_epochs is None:
@@ -69,7 +72,7 @@ class UMAPRuns:
         self.cooling = cooling
         self.geometry = geometry
         self.seed = seed
-        self.batches = _batches(n_runs, n_components)
+        self.batches = _batches(n_runs, n_components, fewest_batches)
         self._curves = _curves(min_dist, spread, n_runs)
 
         self.graph = _without_idle_edges(graph, n_epochs)
@@ -134,10 +137,11 @@ def _curves(min_dist: ArrayLike, spread: ArrayLike, n_runs: int) -> np.ndarray:
     return np.array(list(map(curve_parameters, min_dists, spreads)))
 
 
-def _batches(n_runs: int, dimensions: int) -> list[np.ndarray]:
+def _batches(n_runs: int, dimensions: int, fewest: int) -> list[np.ndarray]:
     """Cut the runs into batches of whole vectors. A run depends on its batch, so nothing else may decide them."""
     n_batches = math.ceil(n_runs / (_vectors_per_batch(dimensions) * LANES_PER_VECTOR))
     vector_starts = np.arange(0, n_runs, LANES_PER_VECTOR)
+    n_batches = min(max(n_batches, fewest), len(vector_starts))
     batch_starts = [starts[0] for starts in np.array_split(vector_starts, n_batches)]
     return np.split(np.arange(n_runs), batch_starts[1:])
 

@@ -9,15 +9,19 @@ from scipy.sparse.csgraph import connected_components, laplacian
 from scipy.sparse.linalg import ArpackError, eigsh
 from scipy.spatial import KDTree
 
+from skdreval._distances.graph import GraphSpace
 from skdreval._distances.incomplete import IncompleteSpace
 from skdreval._distances.inputs import data_space
 from skdreval._distances.precomputed import PrecomputedSpace
 from skdreval._distances.space import Space
+from skdreval._umap.coarsening import slow_modes
 
 # The signs of eigenvectors hang on the graph's last digits. Above this size umap-learn's
 # approximate neighbours change those, and so the signs, with each seed.
 MOST_ROWS_WITH_FIXED_SIGNS = 4095
 _MOST_ARRANGED_COMPONENTS = 1000  # Arranging more would cost more than the runs; they are scattered.
+_MOST_ROWS_FOR_EXACT_SHAPE = 10_000
+_FEWEST_SHAPED_SHARE = 1e-3  # Of the rows, if the components are scattered.
 _TIED_EIGENVALUES = 1e-14
 _EXTENT = 10  # Each coordinate of a start runs from 0 to this.
 _JITTER = 1e-4
@@ -59,16 +63,29 @@ def spectral_start(
 
 
 def _shapes(graph: sparse.csr_array, component_of: np.ndarray, dimensions: int) -> np.ndarray:
+    if not component_of.any() and len(component_of) > _MOST_ROWS_FOR_EXACT_SHAPE:
+        return _rough_shape(graph, dimensions)
     order = np.argsort(component_of, kind="stable")
     sorted_graph = graph[order][:, order]
     sizes = np.bincount(component_of)
     bounds = np.cumsum([0, *sizes])
     fewest_rows = max(2 * dimensions, dimensions + 2)
+    if len(sizes) > _MOST_ARRANGED_COMPONENTS:
+        fewest_rows = max(fewest_rows, int(_FEWEST_SHAPED_SHARE * len(order)))
     shapes = np.full((graph.shape[0], dimensions), np.nan)
     for component in np.flatnonzero(sizes >= fewest_rows):
         rows = slice(bounds[component], bounds[component + 1])
-        shapes[order[rows]] = _spectral_shape(sorted_graph[rows, rows], dimensions)
+        if sizes[component] > _MOST_ROWS_FOR_EXACT_SHAPE:
+            shapes[order[rows]] = _rough_shape(sorted_graph[rows, rows], dimensions)
+        else:
+            shapes[order[rows]] = _spectral_shape(sorted_graph[rows, rows], dimensions)
     return shapes
+
+
+def _rough_shape(graph: sparse.csr_array, dimensions: int) -> np.ndarray:
+    shape = slow_modes(graph, dimensions, np.random.default_rng(0))
+    shape *= np.sqrt(graph.sum(axis=1))[:, None]  # Then they are the Laplacian's eigenvectors.
+    return shape / np.abs(shape).max()
 
 
 def _spectral_shape(graph: sparse.csr_array, dimensions: int) -> np.ndarray:
@@ -98,7 +115,8 @@ def _centres(
         axes = np.eye(math.ceil(count / 2), dimensions)
         ends_of_axes = np.vstack([axes, -axes])[:count]
         return np.tile(ends_of_axes, (n_starts, 1, 1))
-    if count <= _MOST_ARRANGED_COMPONENTS:
+    # A neighbour graph holds no distances between its components.
+    if count <= _MOST_ARRANGED_COMPONENTS and not isinstance(space, GraphSpace):
         return _arrange(_component_distances(space, component_of), dimensions, n_starts, rng)
     return rng.normal(size=(n_starts, count, dimensions))
 

@@ -15,7 +15,6 @@ from skdreval._consensus import choice
 from skdreval._consensus.core import Core
 from skdreval._consensus.splits import Splits, split_repeatedly
 from skdreval._consensus.tree import choose_level, over_all_rows
-from skdreval._consensus.votes import Votes
 from skdreval._evidence.gaps import GapTest
 from tests.quality import tables
 
@@ -39,7 +38,7 @@ class Grown(NamedTuple):
         model = ConsensusUMAPClusterer(random_state=seed, n_jobs=-1).fit(X)
         core = Core(**model._core)
         evidence = model._evidence()
-        splits = split_repeatedly(Votes(**model._votes), core.counts, model._min_cluster_size)
+        splits = split_repeatedly(model._votes(), core.counts, model._min_cluster_size)
         return cls(classes, core, evidence, splits, choice.split_features(splits, evidence))
 
     def examples(self):
