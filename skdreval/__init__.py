@@ -57,7 +57,7 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"skdreval.{_HOMES[name]}"), name)
-    if name in ("benchmark", "metrics", "plot"):
+    if name in ("benchmark", "metrics", "plot", "tl"):
         return import_module(f"skdreval.{name}")
     raise AttributeError(f"module 'skdreval' has no attribute {name!r}")
 

@@ -4,7 +4,7 @@ import copy
 import itertools
 import os
 import warnings
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,8 @@ from skdreval._consensus.completion import completed_layout
 from skdreval._consensus.core import Core, find_core
 from skdreval._consensus.ensemble import Ensemble, collect_votes
 from skdreval._consensus.hierarchy import Hierarchy
-from skdreval._consensus.new_rows import NewRowsMixin
 from skdreval._consensus.paper import count_clusters, cut_consensus
+from skdreval._consensus.picture import PictureMixin
 from skdreval._consensus.recipe import (
     DEFAULT_MIN_CLUSTER_SIZE,
     FEWEST_ROWS,
@@ -35,10 +35,12 @@ from skdreval._consensus.recipe import (
     drawn_count,
 )
 from skdreval._consensus.repeats import runs_repeat
+from skdreval._consensus.score import ScoreMixin
 from skdreval._consensus.tables import cluster_columns, level_table
 from skdreval._consensus.tree import grow_tree, over_all_rows, run_clusterings, tree_above
 from skdreval._consensus.view import reducer_space
 from skdreval._consensus.votes import Votes
+from skdreval._distances.arguments import bind_metric
 from skdreval._distances.families import Metric
 from skdreval._distances.inputs import as_rows, check_data, data_space
 from skdreval._distances.neighbors import Neighbors
@@ -57,7 +59,7 @@ from skdreval._validation.parameters import check_choice, check_count, check_siz
 _SETTLING_REPEATS = 6
 
 
-class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
+class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEstimator):
     """Clusters that survive a change of UMAP's seed.
 
     Embeds the data many times, lets each layout vote on which rows belong together, and cuts the
@@ -72,13 +74,16 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         with a `clusterer` it is 100. `settling` tells whether it was enough.
     n_neighbors : int, default=None
         Size of UMAP's neighbourhoods, the row itself included. None is 15, or 40 with a `clusterer`,
-        and at most half the rows.
+        and at most half the rows. On a graph of neighbours, None is as many as it holds.
     min_dist : float, default=0.0
         UMAP's minimum distance, from 0 to 1. Tight packing suits density clustering.
     n_components : int, default=None
         Dimension of the layouts. None is 3 in flat space and 2 in a curved one, as in the paper.
     metric : str or callable, default="euclidean"
-        Distance between rows of X: one of scikit-learn's names, or "precomputed".
+        Distance between rows of X: one of scikit-learn's names, "hellinger", or "precomputed". With
+        the last, X holds all distances, or is a sparse graph of each row's distances to its neighbours.
+    metric_kwds : dict, default=None
+        The metric's own arguments, such as `{"p": 3}` for "minkowski".
     output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
         Geometry of the layouts: flat, spherical or hyperbolic, in umap-learn's coordinates.
         Layouts are always clustered by their geodesic distances.
@@ -182,6 +187,7 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         min_dist: float = 0.0,
         n_components: int | None = None,
         metric: Metric = "euclidean",
+        metric_kwds: dict[str, Any] | None = None,
         output_metric: str = "euclidean",
         n_epochs: int | None = None,
         clusterer: BaseEstimator | None = None,
@@ -203,6 +209,7 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         self.min_dist = min_dist
         self.n_components = n_components
         self.metric = metric
+        self.metric_kwds = metric_kwds
         self.output_metric = output_metric
         self.n_epochs = n_epochs
         self.clusterer = clusterer
@@ -234,8 +241,11 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         self
         """
         metric = self._input_metric()
+        if self.reducer is None:
+            metric = bind_metric(metric, self.metric_kwds)
         X = as_rows(X, metric)
-        space = data_space(check_data(X, metric, min_rows=FEWEST_ROWS).copy(), metric)
+        data = check_data(X, metric, min_rows=FEWEST_ROWS, allow_graph=self.reducer is None)
+        space = data_space(data.copy(), metric)
         store = Store(self.memory)
         jobs = Jobs(self.n_jobs, self.verbose)
         recipe = check_recipe(self, space, store)
@@ -524,6 +534,7 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
         if release != FIRST_RELEASE:
             return
         self.n_epochs = None
+        self.metric_kwds = None
         self.novelty_rate = 0.0  # So that it answers as it did.
         if hasattr(self, "labels_"):
             self.__dict__.update(_core=None, _tree=None)
@@ -534,7 +545,7 @@ class ConsensusUMAPClusterer(VersionedPickle, NewRowsMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self._input_metric() == "precomputed"
-        tags.input_tags.sparse = not tags.input_tags.pairwise
+        tags.input_tags.sparse = self.reducer is None or not tags.input_tags.pairwise
         tags.input_tags.allow_nan = self._input_metric() == "nan_euclidean"
         return tags
 

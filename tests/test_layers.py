@@ -20,7 +20,7 @@ LAYERS = [
     ["_simd"],
     ["_geometry"],
     ["_distances"],
-    ["_adapters"],
+    ["_adapters", "_colors"],
     ["_density"],
     ["metrics", "_umap", "_reducers"],
     ["_evidence"],

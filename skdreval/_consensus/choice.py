@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from skdreval._consensus.splits import NO_SPLIT, Splits
-from skdreval._evidence.coordinates import lengths_from
+from skdreval._evidence.coordinates import lengths_from, with_all_distances
 from skdreval._evidence.gaps import GapTest
 from skdreval._evidence.line import Line
 from skdreval._runtime.cancelling import stop_if_abandoned
@@ -24,7 +24,7 @@ _MOST_SEPARATION = 20.0
 
 def split_features(splits: Splits, evidence: GapTest) -> np.ndarray:
     """Give, for each split: how often the runs cross it, its width, how small a side is, and their separation."""
-    space = evidence.space
+    space = with_all_distances(evidence.space, evidence.coordinates)
     lots = np.random.default_rng(0).permutation(space.n)  # A row that one sample takes, a similar one takes too.
     sample = np.flatnonzero(lots < _ROWS_FOR_TYPICAL_DISTANCE)
     distances = lengths_from(space.take(sample), np.arange(len(sample)))

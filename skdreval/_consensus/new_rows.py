@@ -14,6 +14,7 @@ from skdreval._consensus.core import Core, find_core
 from skdreval._consensus.recipe import DEFAULT_MIN_CLUSTER_SIZE
 from skdreval._consensus.view import prepared_rows
 from skdreval._distances.families import Metric
+from skdreval._distances.graph import is_graph
 from skdreval._distances.index import Index
 from skdreval._distances.inputs import check_new_data, data_space
 from skdreval._distances.placement import PLACING_NEIGHBORS, Placement, are_equal
@@ -239,7 +240,7 @@ class NewRowsMixin(_KeepsDerived, ClassNamePrefixFeaturesOutMixin, ClusterMixin,
 
     def _checked_rows(self, X: ArrayLike) -> Matrix:
         check_is_fitted(self)
-        rows = check_new_data(self, X, self._checked_under)
+        rows = check_new_data(self, X, self._checked_under, allow_graph=is_graph(self._data, self._metric))
         if self._preparation or self._metric != self._checked_under:
             return prepared_rows(self._preparation, rows, self._metric)
         return rows

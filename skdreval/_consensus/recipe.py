@@ -10,6 +10,7 @@ from skdreval._adapters.refit import with_random_start
 from skdreval._adapters.wrappers import last_step
 from skdreval._density.checks import check_clusterer
 from skdreval._distances.families import Metric
+from skdreval._distances.graph import GraphSpace
 from skdreval._distances.space import Space
 from skdreval._geometry import Geometry
 from skdreval._runtime.store import Store
@@ -65,7 +66,7 @@ def check_recipe(model: BaseEstimator, space: Space, store: Store) -> Recipe:
     check_room_for_runs(n_runs, space.n, n_components, "n_runs")
     return Recipe(
         n_runs=n_runs,
-        n_neighbors=_check_n_neighbors(model, n_drawn),
+        n_neighbors=_check_n_neighbors(model, space, n_drawn),
         min_dist=check_number(model.min_dist, "min_dist", 0, 1),
         n_components=n_components,
         n_epochs=n_epochs,
@@ -105,6 +106,7 @@ def check_beside_reducer(model: BaseEstimator, metric: Metric, geometry: Geometr
     defaults = dict.fromkeys(names) | {"min_dist": 0.0, "metric": "euclidean", "output_metric": "euclidean"}
     for name, value in in_effect.items():
         _refuse_if_overruled(name, getattr(model, name), defaults[name], "reducer", value)
+    _refuse_if_overruled("metric_kwds", model.metric_kwds or None, None, "reducer", None)
 
 
 def _check_fractions(model: BaseEstimator, space: Space) -> tuple[float, float]:
@@ -123,7 +125,9 @@ def _check_fractions(model: BaseEstimator, space: Space) -> tuple[float, float]:
     return row_fraction, feature_fraction
 
 
-def _check_n_neighbors(model: BaseEstimator, n_drawn: int) -> int:
+def _check_n_neighbors(model: BaseEstimator, space: Space, n_drawn: int) -> int:
+    if isinstance(space, GraphSpace):
+        return space.neighbors_to_use(model.n_neighbors, n_drawn)
     if model.n_neighbors is not None:
         return check_size(model.n_neighbors, "n_neighbors", 2, n_drawn, n_drawn)
     default = _TREE_NEIGHBORS if model.clusterer is None else _PAPER_NEIGHBORS

@@ -115,13 +115,14 @@ def _centres(
         axes = np.eye(math.ceil(count / 2), dimensions)
         ends_of_axes = np.vstack([axes, -axes])[:count]
         return np.tile(ends_of_axes, (n_starts, 1, 1))
-    # A neighbour graph holds no distances between its components.
-    if count <= _MOST_ARRANGED_COMPONENTS and not isinstance(space, GraphSpace):
+    if count <= _MOST_ARRANGED_COMPONENTS:
         return _arrange(_component_distances(space, component_of), dimensions, n_starts, rng)
     return rng.normal(size=(n_starts, count, dimensions))
 
 
 def _component_distances(space: Space, component_of: np.ndarray) -> np.ndarray:
+    if isinstance(space, GraphSpace):  # It does not say how far apart its components are, so all count alike.
+        return np.zeros((component_of.max() + 1,) * 2)
     shares = 1 / np.bincount(component_of)[component_of]
     averaging = sparse.csr_array((shares, (component_of, np.arange(space.n))))
     if isinstance(space, PrecomputedSpace):
