@@ -1,6 +1,8 @@
 """Whether anyone's clusters are apart in the data."""
 
 import textwrap
+from collections.abc import Mapping
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 from skdreval._consensus.core import find_core
 from skdreval._consensus.recipe import DEFAULT_MIN_CLUSTER_SIZE, FEWEST_ROWS
 from skdreval._consensus.verdicts import judge_clusters
+from skdreval._distances.arguments import bind_metric
 from skdreval._distances.families import Metric
 from skdreval._distances.inputs import as_rows, check_data, data_space
 from skdreval._distances.neighbors import Neighbors
@@ -98,7 +101,9 @@ class ClusterAssessment(VersionedPickle):
         return [*joins, f"merged_labels has {_count(len(groups), 'cluster')}.", meaning]
 
 
-def assess_clusters(X: ArrayLike, labels: ArrayLike, *, metric: Metric = "euclidean") -> ClusterAssessment:
+def assess_clusters(
+    X: ArrayLike, labels: ArrayLike, *, metric: Metric = "euclidean", metric_kwds: Mapping[str, Any] | None = None
+) -> ClusterAssessment:
     """Test whether the data thin out between neighbouring clusters, and join those where they do not.
 
     The test allows for the clusters' having been found on the same data. "No gap" means a cut through a
@@ -108,12 +113,15 @@ def assess_clusters(X: ArrayLike, labels: ArrayLike, *, metric: Metric = "euclid
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
         The data that were clustered, such as principal components, or their distances with
-        `metric="precomputed"`. Not a UMAP or t-SNE layout, which makes gaps of its own.
+        `metric="precomputed"`: all of them, or a sparse graph of those to each row's neighbours. Not a UMAP or
+        t-SNE layout, which makes gaps of its own.
     labels : array-like of shape (n_samples,)
         Numbers or names from any clusterer. Rows with -1 or a missing label are in no cluster, but they
         still count where they fill the space between two.
     metric : str or callable, default="euclidean"
         The distance between rows, as for `ConsensusUMAPClusterer`.
+    metric_kwds : dict, default=None
+        The metric's own arguments, such as `{"p": 3}` for "minkowski".
 
     Returns
     -------
@@ -129,8 +137,9 @@ def assess_clusters(X: ArrayLike, labels: ArrayLike, *, metric: Metric = "euclid
     >>> len(set(assess_clusters(X, labels).merged_labels))
     3
     """
+    metric = bind_metric(metric, metric_kwds)
     X = as_rows(X, metric)
-    space = data_space(check_data(X, metric, min_rows=FEWEST_ROWS), metric)
+    space = data_space(check_data(X, metric, min_rows=FEWEST_ROWS, allow_graph=True), metric)
     codes, names, _ = read_labels(labels, X, "labels")
     _check_clusters(codes)
     check_varied(space.is_varied)

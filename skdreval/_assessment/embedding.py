@@ -1,12 +1,15 @@
 """A verdict on anyone's picture of their data."""
 
 import textwrap
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from skdreval._assessment.baselines import measures_table
+from skdreval._distances.arguments import bind_metric
 from skdreval._distances.families import Metric
 from skdreval._distances.inputs import as_rows
 from skdreval._evidence.drawn_classes import judge_classes
@@ -116,6 +119,7 @@ def assess_embedding(
     *,
     n_neighbors: int | None = None,
     metric: Metric = "euclidean",
+    metric_kwds: Mapping[str, Any] | None = None,
     output_metric: str = "euclidean",
     random_state: RandomState = 0,
 ) -> EmbeddingAssessment:
@@ -143,6 +147,8 @@ def assess_embedding(
     metric : str or callable, default="euclidean"
         Distance between rows of `X`: one of scikit-learn's names, or "precomputed". Give the one that the
         picture was made with.
+    metric_kwds : dict, default=None
+        The metric's own arguments, such as `{"p": 3}` for "minkowski".
     output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
         The picture's geometry, in umap-learn's coordinates.
     random_state : int, RandomState, Generator or None, default=0
@@ -163,6 +169,7 @@ def assess_embedding(
        false_neighbors  torn
     7             True  True
     """
+    metric = bind_metric(metric, metric_kwds)
     options = Options(
         metric=metric, output_metric=output_metric, n_neighbors=n_neighbors, random_state=random_state
     )

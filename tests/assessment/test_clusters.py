@@ -14,6 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 
 from skdreval import ConsensusUMAPClusterer
 from skdreval._assessment.clusters import assess_clusters
@@ -162,11 +163,28 @@ def test_the_consensus_carries_the_same_verdicts(n_clusters):
         (lambda X: sparse.hstack([X, sparse.csr_array((len(X), 5000))]), "euclidean"),
         (pdist, "precomputed"),
         (lambda X: squareform(pdist(X)), "precomputed"),
+        (lambda X: kneighbors_graph(X, 14, mode="distance"), "precomputed"),
+        (lambda X: kneighbors_graph(X, 9, mode="distance"), "precomputed"),
     ],
 )
 def test_each_kind_of_data(cut_blobs, convert, metric):
     X, labels, groups = cut_blobs
     np.testing.assert_array_equal(assess_clusters(convert(X), labels, metric=metric).merged_labels, groups)
+
+
+def test_a_metric_takes_its_arguments():
+    X, labels = two_groups(200, 0, d=3)
+    X[:, 0] += 10 * labels
+    for weights, verdict in ([1, 1, 1], "gap"), ([0, 1, 1], "no gap"):
+        result = assess_clusters(X, labels, metric="minkowski", metric_kwds={"p": 3, "w": weights})
+        assert result.pairs.verdict.tolist() == [verdict]
+
+
+def test_a_graph_tells_a_gap_from_a_cut():
+    for distance, verdict in (6, "gap"), (0, "no gap"):
+        X, _ = two_groups(300, distance, d=10)
+        result = assess_clusters(kneighbors_graph(X, 14, mode="distance"), k_means(X, 2), metric="precomputed")
+        assert result.pairs.verdict.tolist() == [verdict]
 
 
 @pytest.mark.parametrize("kind", [list, pd.Series, pd.Categorical, pl.Series, lambda y: pd.array(y, "string")])

@@ -138,6 +138,14 @@ def test_sparse_rows_and_distances_give_the_dense_result(rough, metric):
         pd.testing.assert_frame_equal(found.measures, expected.measures)
 
 
+def test_a_metric_takes_its_arguments(rough):
+    X, Y, _ = rough
+    found = assess_embedding(X, Y, metric="minkowski", metric_kwds={"p": 3})
+    expected = assess_embedding(pdist(X, "minkowski", p=3), Y, metric="precomputed")
+    pd.testing.assert_frame_equal(found.rows, expected.rows)
+    pd.testing.assert_series_equal(found.measures.value, expected.measures.value)
+
+
 @pytest.mark.parametrize("distort", [lambda X: X + 1e9, lambda X: X * 1e150, lambda X: X * 1e-170])
 def test_units_and_origin_do_not_matter(rough, distort):
     X, Y, _ = rough

@@ -63,6 +63,21 @@ def test_novel_rows_are_rejected_and_ordinary_ones_seldom(params, form):
     assert np.mean(model.predict(form(ORDINARY)) == -1) < 0.03
 
 
+@pytest.mark.parametrize("n_neighbors", [8, 30])
+def test_a_model_fitted_on_a_graph_answers_for_new_rows(n_neighbors):
+    search = NearestNeighbors(n_neighbors=n_neighbors).fit(X)
+    model = consensus(metric="precomputed").fit(search.kneighbors_graph(mode="distance"))
+    ordinary, novel = (search.kneighbors_graph(rows, mode="distance") for rows in (ORDINARY, NOVEL))
+    assert set(model.predict(novel)) == {-1}
+    assert np.isfinite(model.transform(novel)).all()
+    found = model.transfer_labels(ordinary, Y).label
+    assert found.isna().mean() < 0.03
+    assert ((found == KINDS[KNOWN[400:]]) | found.isna()).all()
+    assert np.mean(model.predict(cdist(ORDINARY, X)) == -1) < 0.03
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(ordinary), model.predict(ordinary))
+    assert model.predict(sparse.csr_array((1, len(X)))).tolist() == [-1]
+
+
 @pytest.mark.parametrize("rate", [0, 0.05, 0.3])
 def test_the_rate_acts_without_a_refit(model, rate):
     model = copy.copy(model).set_params(novelty_rate=rate)
