@@ -37,6 +37,8 @@ class ClusterAssessment(VersionedPickle):
     ----------
     pairs, clusters : dict of lists
         The columns of the two tables.
+    labels : array-like of shape (n_samples,)
+        A copy of the labels that were assessed.
     merged_labels : array-like of shape (n_samples,)
         The labels, with the clusters that have no gap between them joined.
 
@@ -47,9 +49,12 @@ class ClusterAssessment(VersionedPickle):
         A column of pandas or polars gives such a column, and anything else an array.
     """
 
-    def __init__(self, pairs: dict[str, list], clusters: dict[str, list], merged_labels: UserData) -> None:
+    def __init__(
+        self, pairs: dict[str, list], clusters: dict[str, list], labels: UserData, merged_labels: UserData
+    ) -> None:
         self._pairs = pairs
         self._clusters = clusters
+        self.labels = labels
         self.merged_labels = merged_labels
 
     @property
@@ -166,7 +171,8 @@ def assess_clusters(
         "p_value": found.p_values.tolist(),
         "merged_into": [names[target] for target in targets],
     }
-    return ClusterAssessment(pairs, clusters, _labels_from(labels, sources))
+    own_labels = _labels_from(labels, np.arange(space.n))
+    return ClusterAssessment(pairs, clusters, own_labels, _labels_from(labels, sources))
 
 
 def _count(number: int, noun: str) -> str:

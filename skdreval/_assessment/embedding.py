@@ -92,7 +92,7 @@ class EmbeddingAssessment(VersionedPickle):
             table.to_string(float_format=lambda value: f"{value:z.3f}"),
         ]
         if self.classes is not None:
-            parts.append("\n".join(textwrap.fill(line, _LINE_WIDTH) for line in _describe_classes(self.classes)))
+            parts.append("\n".join(textwrap.fill(line, _LINE_WIDTH) for line in describe_classes(self.classes)))
         return "\n\n".join(parts)
 
     def _describe_rows(self) -> str:
@@ -236,7 +236,7 @@ def _describe_rule(rule: Rule) -> str:
     )
 
 
-def _describe_classes(classes: pd.DataFrame) -> list[str]:
+def describe_classes(classes: pd.DataFrame) -> list[str]:
     classes = classes.sort_values("misplaced_share", ascending=False, kind="stable")
     torn = classes.loc[classes["torn_apart"], "n_pieces"]
     pairs: dict[frozenset[object], str] = {}

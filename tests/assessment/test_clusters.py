@@ -47,6 +47,7 @@ def test_the_tables_and_the_summary(cut_blobs):
     assert result.clusters["size"].tolist() == [90, 150, 150, 60]
     assert result.clusters.verdict.tolist() == ["no gap", "gap", "gap", "no gap"]
     assert result.clusters.nearest_cluster[[0, 3]].tolist() == [3, 0]
+    np.testing.assert_array_equal(result.labels, labels)
     np.testing.assert_array_equal(result.merged_labels, groups)
     for words in "No gap, so joined: 0, 3.", "neighbours: 1, 2.", "has 3 clusters", "continuum":
         assert words in str(result)
