@@ -13,8 +13,8 @@ from skdreval._runtime.cancelling import stop_if_abandoned
 
 # A logistic model of the chance that two rows across a split are of one kind, on the columns of
 # `split_features` and a constant. `python -m tests.quality.fit_choice` fits it, and the threshold.
-WEIGHTS = np.array([4.44, -3.3, -3.87, -0.66, 1.06])
-THRESHOLD = 0.42
+WEIGHTS = np.array([4.57, -2.91, -3.72, -0.79, 0.96])
+THRESHOLD = 0.36
 _ROWS_FOR_WIDTH = 64
 _ROWS_FOR_TYPICAL_DISTANCE = 500
 _ROWS_FOR_SEPARATION = 1000

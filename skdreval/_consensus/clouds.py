@@ -40,13 +40,21 @@ def inside_clouds(splits: Splits, made: np.ndarray, evidence: GapTest) -> np.nda
 def _has_gap(splits: Splits, children: np.ndarray, root: int, made: np.ndarray, evidence: GapTest) -> bool:
     """Test neighbouring pieces, from coarse to fine. The more pieces, the smaller a p-value must be."""
     tests = []
-    for pieces in _ever_finer_pieces(splits, children, root, made):
+    for pieces, significance in _trials(_ever_finer_pieces(splits, children, root, made)):
         pairs = list(evidence.neighboring_pairs(pieces, all_linked=True)[1].values())
-        significance = SIGNIFICANCE if len(pieces) <= _MOST_COARSE_PIECES else _FINE_SIGNIFICANCE
         tests += [(pair, significance / len(pairs)) for pair in pairs]
         if any(evidence.p_value(pair) < level for pair, level in tests[-len(pairs) :]):
             return True
     return any(evidence.p_value(pair, symmetric=True) < level for pair, level in tests)
+
+
+def _trials(cuts: Iterator[list[np.ndarray]]) -> Iterator[tuple[list[np.ndarray], float]]:
+    """Give each cut with its significance. Which of three pieces the runs part first is often a close call."""
+    for pieces in cuts:
+        yield pieces, SIGNIFICANCE if len(pieces) <= _MOST_COARSE_PIECES else _FINE_SIGNIFICANCE
+        if len(pieces) == 3:
+            for place, piece in enumerate(pieces):
+                yield [piece, np.concatenate(pieces[:place] + pieces[place + 1 :])], _FINE_SIGNIFICANCE
 
 
 def _ever_finer_pieces(

@@ -32,7 +32,7 @@ from skdreval._validation.seeds import run_seed
 Result = TypeVar("Result")
 
 _RUNS_PER_CLUSTERING_JOB = 8
-_MOST_ROWS_FOR_ONE_BATCH = 10_000
+_MOST_ROWS_FOR_ONE_BATCH = 4000
 
 
 class Runs(NamedTuple):

@@ -3,6 +3,7 @@
 Run `python -m tests.quality.fit_choice`. Each table is left out in turn, of the weights and of the threshold.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +19,9 @@ from skdreval._consensus.tree import choose_level, over_all_rows
 from skdreval._evidence.gaps import GapTest
 from tests.quality import tables
 
-SEEDS = (0, 1)
+SEEDS = (0, 1, 2)
 PAIR_EXPONENT = 0.7  # At 1 splits count as they do in the Rand index, which neglects small groups.
-THRESHOLDS = np.arange(0.30, 0.501, 0.02)
+THRESHOLDS = np.arange(0.28, 0.461, 0.02)
 
 
 class Grown(NamedTuple):
@@ -35,8 +36,8 @@ class Grown(NamedTuple):
     @classmethod
     def of(cls, name, seed):
         X, classes = tables.load(name)
-        model = ConsensusUMAPClusterer(random_state=seed, n_jobs=-1).fit(X)
-        core = Core(**model._core)
+        model = ConsensusUMAPClusterer(random_state=seed).fit(X)
+        core = model._fitted_core()
         evidence = model._evidence()
         splits = split_repeatedly(model._votes(), core.counts, model._min_cluster_size)
         return cls(classes, core, evidence, splits, choice.split_features(splits, evidence))
@@ -58,10 +59,10 @@ class Grown(NamedTuple):
         chances = choice.sameness(self.splits, self.features, weights)
         return over_all_rows(choose_level(self.splits, chances, self.evidence, threshold), self.core, "exclude")
 
-    def merit(self, weights, threshold):
-        tree = self.tree(weights, threshold)
-        labels = tree.cut(tree.n_chosen)
-        return adjusted_rand_score(self.classes, labels) + tables.mean_f1(self.classes, labels)
+
+def merit(seeds, weights, threshold):
+    figures = judge(seeds, weights, threshold)
+    return figures["index"] + figures["f1"] + figures["seeds agree"]
 
 
 def fit_weights(examples):
@@ -94,7 +95,7 @@ def judge(seeds, weights, threshold):
         "index": np.mean([adjusted_rand_score(classes, each) for each in labels]),
         "f1": np.mean([tables.mean_f1(classes, each) for each in labels]),
         "best level": np.mean(best_levels),
-        "seeds agree": adjusted_rand_score(*labels),
+        "seeds agree": np.mean([adjusted_rand_score(*pair) for pair in itertools.combinations(labels, 2)]),
     }
 
 
@@ -106,8 +107,7 @@ def report(grown):
 
     weights = {name: weights_without(name) for name in grown}
     merits = {
-        name: [np.mean([each.merit(weights[name], threshold) for each in seeds]) for threshold in THRESHOLDS]
-        for name, seeds in grown.items()
+        name: [merit(seeds, weights[name], threshold) for threshold in THRESHOLDS] for name, seeds in grown.items()
     }
     rows = {}
     for name, seeds in grown.items():
