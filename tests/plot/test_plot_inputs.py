@@ -1,6 +1,5 @@
 """How displays read labels, pair rows and find the geometry."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -12,13 +11,6 @@ from sklearn.pipeline import make_pipeline, make_union
 from skdreval import UMAPSearch, metrics, plot
 
 X = np.random.default_rng(0).normal(size=(40, 4))
-
-
-@pytest.fixture(autouse=True)
-def no_figure_stays():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
 
 
 @pytest.mark.parametrize(
