@@ -11,11 +11,11 @@ _LEAST_ROOM = 0.5  # Beside each cluster of the finest level, in widths of an av
 
 
 @one_blas_thread()
-def level_graph(model: BaseEstimator) -> pd.DataFrame:
+def level_graph(model: BaseEstimator, n_levels: int | None = None) -> pd.DataFrame:
     """Give `tree_nodes` of a fitted consensus, with each cluster's `verdict` and whether its level is `chosen`."""
     core = model._fitted_core()
     evidence = model._evidence()
-    levels = model.level_labels_
+    levels = model.level_labels_[:n_levels]
     nodes = tree_nodes(levels)
     nodes["verdict"] = np.concatenate([judge_clusters(labels, core, evidence).verdicts for labels in levels])
     nodes["chosen"] = (levels == model.labels_).all(axis=1)[nodes["level"]]

@@ -12,6 +12,7 @@ from skdreval.plot._embedding_assessment import EmbeddingAssessmentDisplay
 from skdreval.plot._panel import PanelDisplay
 from skdreval.plot._quality import NeighborCurveDisplay, ShepardDisplay
 from skdreval.plot._search import SearchDisplay
+from skdreval.plot._tree import TreeDisplay
 
 __all__ = [
     "ClusterAssessmentDisplay",
@@ -28,4 +29,5 @@ __all__ = [
     "SettlingDisplay",
     "ShepardDisplay",
     "SizeDisplay",
+    "TreeDisplay",
 ]

@@ -33,10 +33,10 @@ def read_classes(labels: ArrayLike, name: str) -> Classes:
     left_out_labels = as_column(labels)[left_out].astype(str)
     noise = left_out.copy()
     noise[left_out] = pd.to_numeric(left_out_labels, errors="coerce") == -1
-    return Classes(found.codes, [_class_name(value) for value in found.names], noise)
+    return Classes(found.codes, [class_name(value) for value in found.names], noise)
 
 
-def _class_name(value: object) -> str:
+def class_name(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.12g}"
     return str(value)

@@ -9,18 +9,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skdreval._assessment.clusters import ClusterAssessment, assess_clusters
+from skdreval._colors import GREY
 from skdreval._distances.families import Metric
-from skdreval._evidence.borders import GAP, NO_GAP, TOO_FEW_ROWS
+from skdreval._evidence.borders import GAP
 from skdreval._validation.optional import require
 from skdreval.plot._base import Display
-from skdreval.plot._classes import _class_name
-from skdreval.plot._heat_map import _label_axis
-from skdreval.plot._style import COLORS, GREY, side_legend
+from skdreval.plot._classes import class_name
+from skdreval.plot._heat_map import label_axis
+from skdreval.plot._style import VERDICT_COLORS, side_legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FILLS = {GAP: COLORS[0], NO_GAP: COLORS[1], TOO_FEW_ROWS: GREY}
 _MOST_WITH_NUMBERS = 24
 
 
@@ -76,7 +76,7 @@ class ClusterAssessmentDisplay(Display):
         order = clusters.index[np.argsort(groups, kind="stable")]
         pairs = result.pairs
         places = np.column_stack([order.get_indexer(pairs[end]) for end in ("first", "second")])
-        names = [_class_name(name) for name in order]
+        names = [class_name(name) for name in order]
         verdicts = pairs["verdict"].to_numpy(str)
         return cls(names, np.bincount(groups), places, verdicts, pairs["depth"].to_numpy(float)).plot(ax)
 
@@ -115,7 +115,9 @@ class ClusterAssessmentDisplay(Display):
         cells = np.vstack([self.pairs, self.pairs[:, ::-1]])
         verdicts = np.tile(self.verdicts, 2)
         corners = cells[:, None] + 0.47 * np.array([(-1, -1), (-1, 1), (1, 1), (1, -1)])
-        self.cells_ = collections.PolyCollection(corners, facecolors=[_FILLS[verdict] for verdict in verdicts])
+        self.cells_ = collections.PolyCollection(
+            corners, facecolors=[VERDICT_COLORS[verdict] for verdict in verdicts]
+        )
         ax.add_collection(self.cells_)
         ax.plot([-0.5, n - 0.5], [-0.5, n - 0.5], color=GREY, linewidth=0.5)
         title = "Gaps between neighbouring clusters"
@@ -134,8 +136,8 @@ class ClusterAssessmentDisplay(Display):
         ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), aspect="equal", xlabel="cluster", ylabel="cluster")
         ax.set_title(title, fontsize="medium")
         ax.spines[:].set_color(GREY)
-        _label_axis(ax.yaxis, self.names, may_slant=False)
-        _label_axis(ax.xaxis, self.names, may_slant=True)
-        handles = [patches.Patch(color=fill) for fill in _FILLS.values()]
+        label_axis(ax.yaxis, self.names, may_slant=False)
+        label_axis(ax.xaxis, self.names, may_slant=True)
+        handles = [patches.Patch(color=fill) for fill in VERDICT_COLORS.values()]
         handles += [patches.Patch(fill=False, edgecolor=GREY), patches.Patch(**frame)]
-        side_legend(ax, handles, [*_FILLS, "not neighbours", "joined"])
+        side_legend(ax, handles, [*VERDICT_COLORS, "not neighbours", "joined"])

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
+from skdreval._colors import COLORS, GREY
 from skdreval._validation.parameters import check_choice
 from skdreval.benchmark import ComparisonResult
 from skdreval.metrics._catalog import MEASURES
 from skdreval.plot._base import Display
 from skdreval.plot._heat_map import heat_map
-from skdreval.plot._style import COLORS, GREY, open_frame, plain_log_axis, side_legend, style_of
+from skdreval.plot._names import Names
+from skdreval.plot._style import open_frame, plain_log_axis, side_legend, style_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.text import Annotation
-    from matplotlib.transforms import Bbox
 
 
 class RankingDisplay(Display):
@@ -81,6 +80,7 @@ class SizeDisplay(Display):
     table : DataFrame
         Methods in the rows, best first, and sizes in the columns.
     measure : str
+        The name of the measure in the cells.
     """
 
     def __init__(self, table: pd.DataFrame, measure: str) -> None:
@@ -179,7 +179,7 @@ class CostDisplay(Display):
         plain_log_axis(ax.xaxis, ticks.tolist())
         ax.margins(0.08)
         open_frame(ax, "seconds for one fit", measure)
-        _name_points(ax, table)
+        Names(ax, table.to_numpy(), np.arange(len(table)), [str(name) for name in table.index], font_size=8)
 
 
 def _choose_measure(result: ComparisonResult, measure: str | None) -> str:
@@ -198,34 +198,3 @@ def _cell_text(value: float) -> str:
     if abs(value) < 100:
         return f"{value:.2f}"
     return f"{value:.0f}"
-
-
-def _name_points(ax: Axes, table: pd.DataFrame) -> None:
-    """Write each name by its point, with a line to it if it had to move up or down."""
-    ax.figure.figure.draw_without_rendering()  # The whole figure, also where the axes are in a subfigure.
-    points_in_pixels = ax.transData.transform(table.to_numpy())
-    taken: list[Bbox] = []
-    for name, point in zip(table.index, table.to_numpy(), strict=True):
-        text = ax.annotate(
-            str(name), point, (5, 0), textcoords="offset points", fontsize=8, va="center", in_layout=False
-        )
-        taken.append(_move_to_free_place(ax, text, points_in_pixels, taken))
-        text.set_bbox({"facecolor": "w", "linewidth": 0, "pad": 0.5, "alpha": 0.8})
-        _, rise = text.get_position()
-        if rise != 0:
-            line = {"arrowstyle": "-", "color": GREY, "linewidth": 0.6}
-            ax.annotate("", point, text.get_position(), textcoords="offset points", arrowprops=line)
-
-
-def _move_to_free_place(ax: Axes, text: Annotation, points_in_pixels: np.ndarray, taken: list[Bbox]) -> Bbox:
-    """Find the nearest place in the axes that covers no point and no other name, and give the box there."""
-    for distance, direction, (side, alignment) in itertools.product(
-        range(0, 70, 9), (1, -1), [(1, "left"), (-1, "right")]
-    ):
-        text.set(position=(side * (5 + distance / 2), direction * distance), ha=alignment)
-        box = text.get_window_extent().padded(1)
-        covers_something = box.count_overlaps(taken) or box.count_contains(points_in_pixels)
-        is_inside = ax.bbox.count_contains(box.corners()) == 4
-        if is_inside and not covers_something:
-            break
-    return box

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skdreval._adapters.wrappers import last_step
+from skdreval._colors import COLORS, GREY
 from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_count
 from skdreval.plot._base import Display, flat_axes
 from skdreval.plot._classes import read_classes
 from skdreval.plot._heat_map import heat_map
 from skdreval.plot._inputs import check_paired, fitted_consensus
-from skdreval.plot._style import COLORS, GREY, Keywords, open_frame, plain_log_axis
+from skdreval.plot._style import Keywords, open_frame, plain_log_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,6 +30,7 @@ class CoassociationDisplay(Display):
     Parameters
     ----------
     matrix : ndarray of shape (n_shown, n_shown)
+        The shares, from 0 to 1.
     labels : ndarray of shape (n_shown,)
         Grouped by cluster, as the matrix is.
     n_samples : int, default=None
@@ -103,8 +105,9 @@ class RunsDisplay(Display):
     Parameters
     ----------
     counts : ndarray of shape (n_runs,)
+        The number of clusters in each run.
     between_runs, with_consensus : ndarray
-        Adjusted Rand indices.
+        Adjusted Rand indices: of each two runs, and of each run with the consensus.
     """
 
     def __init__(self, counts: np.ndarray, between_runs: np.ndarray, with_consensus: np.ndarray) -> None:

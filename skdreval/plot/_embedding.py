@@ -2,46 +2,71 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skdreval._adapters.embedding import embedding_stages, final_geometry, scoring_input_of_stages
 from skdreval._adapters.geometry import geometry_of
+from skdreval._adapters.stages import Stage
 from skdreval._adapters.table import Table
 from skdreval._adapters.wrappers import last_step
-from skdreval._geometry import Projection, get_geometry
+from skdreval._colors import COLORS
+from skdreval._geometry import FLAT, Projection, get_geometry
+from skdreval._runtime.pickling import FIRST_RELEASE, Release
 from skdreval._validation.data import as_numbers, dense
 from skdreval._validation.parameters import check_choice
 from skdreval.metrics import row_scores
-from skdreval.plot._base import Display
-from skdreval.plot._inputs import check_paired, stored_embedding
-from skdreval.plot._scatter import Coloring, color_bar, draw_embedding
+from skdreval.metrics._catalog import MEASURES
+from skdreval.plot._inputs import check_paired, is_consensus, stored_embedding
+from skdreval.plot._names import Names
+from skdreval.plot._points import Points, PointsDisplay
+from skdreval.plot._scatter import Coloring, color_bar, draw_colored
 from skdreval.plot._style import legend_width, side_legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+_OTHER_END = {"high": "low", "low": "high"}
+_WORST_ENDS = {"confidence": "low"} | {name: _OTHER_END.get(measure.best) for name, measure in MEASURES.items()}
+_MOST_WITH_LARGE_NAMES = 40
 
-class EmbeddingDisplay(Display):
+
+class EmbeddingDisplay(PointsDisplay):
     """An embedding in any geometry: flat in 2-D or 3-D, the sphere as a map or a globe, the hyperboloid as a disc.
 
     Parameters
     ----------
     embedding : array-like of shape (n_samples, n_components)
-        Coordinates beyond the third (on 2-D axes, the second) and rows with NaN are not drawn.
+        Coordinates beyond the second (in 3-D, the third) and rows with NaN are not drawn.
     color : array-like of shape (n_samples,), default=None
         Labels, read as the measures read them, or numbers for a colour scale. Noise (-1) and missing
         values are grey.
     output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
-    projection : {"map", "globe"}, default="map"
-        For the sphere. A globe's far side is drawn faintly.
+        The embedding's geometry.
+    projection : {"map", "globe", "3d"}, default="map"
+        "map" is a flat page. "3d" is for flat space. "globe" is for the sphere; its far side is faint.
     continuous : bool, default=None
         Whether `color` is a scale. None takes floats with fractions, or with very many values, for one.
     color_name : str, default=""
-        The scale's title.
+        The title of the scale or of the legend.
+    worst : {"low", "high"}, default=None
+        The bad end of a scale. Its rows are drawn dark, large and on top. None is that of the measure that
+        `color_name` names, if it names one.
+    show_names : bool, default=None
+        Whether to write the classes' names on the picture. None does so for more than ten classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skdreval.plot import EmbeddingDisplay
+    >>> iris = load_iris()
+    >>> display = EmbeddingDisplay.from_predictions(iris.data[:, :2], iris.target_names[iris.target], s=12)
+    >>> [text.get_text() for text in display.ax_.get_legend().texts]
+    ['setosa', 'versicolor', 'virginica']
     """
 
     def __init__(
@@ -53,16 +78,29 @@ class EmbeddingDisplay(Display):
         projection: str = "map",
         continuous: bool | None = None,
         color_name: str = "",
+        worst: str | None = None,
+        show_names: bool | None = None,
     ) -> None:
         check_paired(embedding=embedding, color=color)
-        check_choice(projection, "projection", ("map", "globe"))
+        check_choice(projection, "projection", ("map", "globe", "3d"))
+        if worst is not None:
+            check_choice(worst, "worst", ("low", "high"))
         self.embedding = dense(as_numbers(embedding, "embedding"))
         get_geometry(output_metric).check_dimensions(self.embedding.shape[1])
         self.color = color
         self.output_metric = output_metric
         self.projection = projection
         self.color_name = color_name
+        self.worst = worst or _WORST_ENDS.get(color_name)
+        self.show_names = show_names
+        if continuous is None and worst is not None:
+            continuous = True
         self._coloring = Coloring(color, len(self.embedding), continuous)
+
+    def _migrate(self, release: Release) -> None:
+        if release == FIRST_RELEASE:
+            self.worst = None
+            self.show_names = None
 
     @classmethod
     def from_predictions(
@@ -74,26 +112,36 @@ class EmbeddingDisplay(Display):
         projection: str = "map",
         continuous: bool | None = None,
         color_name: str = "",
+        worst: str | None = None,
+        show_names: bool | None = None,
         ax: Axes | None = None,
+        **scatter_options: Any,
     ) -> Self:
         """Draw an embedding that is at hand.
 
         Parameters
         ----------
         X_embedded : array-like of shape (n_samples, n_components)
-            Coordinates beyond the third (on 2-D axes, the second) and rows with NaN are not drawn.
+            Coordinates beyond the second (in 3-D, the third) and rows with NaN are not drawn.
         color : array-like of shape (n_samples,), default=None
             Labels, or numbers for a colour scale. Noise (-1) and missing values are grey.
         output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
             The embedding's geometry.
-        projection : {"map", "globe"}, default="map"
-            For the sphere. A globe's far side is drawn faintly.
+        projection : {"map", "globe", "3d"}, default="map"
+            "map" is a flat page. "3d" is for flat space. "globe" is for the sphere; its far side is faint.
         continuous : bool, default=None
             Whether `color` is a scale. None takes floats with fractions, or with very many values, for one.
         color_name : str, default=""
-            The scale's title.
+            The title of the scale or of the legend.
+        worst : {"low", "high"}, default=None
+            The bad end of a scale. Its rows are drawn dark, large and on top. None is that of the measure that
+            `color_name` names, if it names one.
+        show_names : bool, default=None
+            Whether to write the classes' names on the picture. None does so for more than ten classes.
         ax : matplotlib Axes, default=None
             Where to draw. None makes a new figure.
+        **scatter_options
+            Passed to matplotlib's `Axes.scatter`, as in `plot`.
 
         Returns
         -------
@@ -107,8 +155,10 @@ class EmbeddingDisplay(Display):
             projection=projection,
             continuous=continuous,
             color_name=color_name,
+            worst=worst,
+            show_names=show_names,
         )
-        return display.plot(ax)
+        return display.plot(ax, **scatter_options)
 
     @classmethod
     def from_estimator(
@@ -121,9 +171,14 @@ class EmbeddingDisplay(Display):
         projection: str = "map",
         continuous: bool | None = None,
         color_name: str | None = None,
+        worst: str | None = None,
+        show_names: bool | None = None,
         ax: Axes | None = None,
+        **scatter_options: Any,
     ) -> Self:
         """Draw a fitted estimator's embedding.
+
+        Of a consensus this draws `picture()`. In 3-D, or if its runs are in a curved space, it draws `embedding_`.
 
         Parameters
         ----------
@@ -136,15 +191,21 @@ class EmbeddingDisplay(Display):
             row, such as "trustworthiness", which needs `X`. None is a consensus's labels.
         output_metric : {"euclidean", "haversine", "hyperboloid"}, default=None
             The embedding's geometry. None is the estimator's.
-        projection : {"map", "globe"}, default="map"
-            For the sphere. A globe's far side is drawn faintly.
+        projection : {"map", "globe", "3d"}, default="map"
+            "map" is a flat page. "3d" is for flat space. "globe" is for the sphere; its far side is faint.
         continuous : bool, default=None
-            Whether `color` is a scale. None takes a `color` given by name for one, and also floats with
-            fractions or with very many values.
+            Whether `color` is a scale. None takes floats with fractions, or with very many values, for one.
         color_name : str, default=None
-            The scale's title. None is the name given as `color`, if any.
+            The title of the scale or of the legend. None is the name given as `color`, if any.
+        worst : {"low", "high"}, default=None
+            The bad end of a scale. Its rows are drawn dark, large and on top. None is that of the measure that
+            `color_name` names, if it names one.
+        show_names : bool, default=None
+            Whether to write the classes' names on the picture. None does so for more than ten classes.
         ax : matplotlib Axes, default=None
             Where to draw. None makes a new figure.
+        **scatter_options
+            Passed to matplotlib's `Axes.scatter`, as in `plot`.
 
         Returns
         -------
@@ -153,13 +214,14 @@ class EmbeddingDisplay(Display):
         """
         check_paired(X=X, color=color)
         last = last_step(estimator)
+        in_3d = projection == "3d" or getattr(ax, "name", None) == "3d"
         if X is None:
-            embedding = stored_embedding(last)
             output_metric = output_metric or geometry_of(last).name
+            embedding = _training_rows(last, in_3d or output_metric != FLAT.name)
         else:
             stages = embedding_stages(estimator, X)
-            embedding = dense(stages[-1].output)
             output_metric = output_metric or final_geometry(stages)
+            embedding = _new_rows(stages[-1], in_3d or output_metric != FLAT.name)
 
         if isinstance(color, str):
             name = color
@@ -174,7 +236,7 @@ class EmbeddingDisplay(Display):
                 continuous = True
             if color_name is None:
                 color_name = name
-        elif color is None and hasattr(last, "run_labels_"):
+        elif color is None and is_consensus(last):
             color = last.labels_ if X is None else estimator.predict(X)
 
         return cls.from_predictions(
@@ -184,28 +246,62 @@ class EmbeddingDisplay(Display):
             projection=projection,
             continuous=continuous,
             color_name=color_name or "",
+            worst=worst,
+            show_names=show_names,
             ax=ax,
+            **scatter_options,
         )
 
     def _projection(self) -> Projection:
         return get_geometry(self.output_metric).projection(self.projection)
 
+    def _writes_names(self) -> bool:
+        if self.show_names is None:
+            return len(self._coloring.names) > len(COLORS)
+        return self.show_names
+
     def _figure_size(self) -> tuple[float, float]:
-        legend = legend_width(len(self._coloring.names))
+        legend = legend_width(self._coloring.listed_names)
+        if self._coloring.numbers is not None:
+            legend = 0.9
+        enlarged = 1.0
+        if self._writes_names():  # Many names need a larger page.
+            enlarged = float(np.clip(np.sqrt(sum(len(name) + 2 for name in self._coloring.names) / 400), 1, 1.9))
         if self._projection().wide:
-            return 7.5 + legend, 4.2
-        return 5.5 + legend, 5.2
+            return 7.5 * enlarged + legend, 4.2 * enlarged
+        return 5.5 * enlarged + legend, 5.2 * enlarged
 
     def _new_axes(self, figure: Figure) -> Axes:
-        if self._projection().allows_3d and self.embedding.shape[1] > 2:
+        if self.projection == "3d":
             return figure.add_subplot(projection="3d")
         return figure.add_subplot()
 
     def _draw(self, ax: Axes) -> None:
-        scale = draw_embedding(ax, self.embedding, self._coloring, self._projection())
+        points = Points(ax, self.embedding, self._projection(), self._scatter_options)
+        if self.projection == "3d" and not points.is_3d:
+            raise ValueError("projection='3d' needs 3-D axes. Make them with figure.add_subplot(projection='3d').")
+        palette = self._coloring.palette(points, self._scatter_options)
+        scale = draw_colored(points, self._coloring, palette, self._scatter_options, self.worst)
         if scale is not None:
             color_bar(ax, scale, self.color_name)
             return
-        handles, labels = self._coloring.legend_entries()
+        names = self._coloring.names
+        if names and self._writes_names() and not points.is_3d:
+            codes = np.where(points.picture.behind, -1, self._coloring.codes[points.rows])
+            font_size = 8 if len(names) <= _MOST_WITH_LARGE_NAMES else 6.5
+            Names(ax, points.picture.points, codes, names, font_size)
+        handles, labels = self._coloring.legend_entries(palette)
         if handles:
-            side_legend(ax, handles, labels)
+            side_legend(ax, handles, labels, self.color_name)
+
+
+def _training_rows(step: BaseEstimator, as_laid_out: bool) -> np.ndarray:
+    if is_consensus(step) and not as_laid_out:
+        return step.picture()
+    return stored_embedding(step)
+
+
+def _new_rows(stage: Stage, as_laid_out: bool) -> np.ndarray:
+    if is_consensus(stage.step) and not as_laid_out:
+        return stage.step.picture(stage.input)
+    return dense(stage.output)

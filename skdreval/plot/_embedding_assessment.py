@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skdreval._assessment.embedding import EmbeddingAssessment, assess_embedding
+from skdreval._colors import COLORS, GREY
 from skdreval._geometry import Projection, get_geometry
 from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_choice
-from skdreval.plot._base import Display, flat_axes
-from skdreval.plot._projections import project
-from skdreval.plot._scatter import _draw_frame, _scatter
-from skdreval.plot._style import COLORS, DARK_GREY, GREY, LIGHT_GREY, Keywords, legend_options, open_frame
+from skdreval.plot._base import flat_axes
+from skdreval.plot._points import Points, PointsDisplay
+from skdreval.plot._style import DARK_GREY, LIGHT_GREY, Keywords, legend_in_a_row, open_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from skdreval.metrics._options import Data
 
 _MARKED_AREA = 2.5  # Of a marked point, against the others, while they are few.
+_INK_OF_THE_MARKED = 3000  # In square points, as is the next. Among a million, a few rows must still show.
+_VISIBLE_SIZE = 9
 _MEASURE_NAMES = {
     "misplaced_share": "rows in place",
     "neighbors_kept": "neighbours kept",
@@ -33,7 +35,7 @@ _MEASURE_NAMES = {
 }
 
 
-class EmbeddingAssessmentDisplay(Display):
+class EmbeddingAssessmentDisplay(PointsDisplay):
     """A picture with its misplaced rows marked, and its measures beside PCA's and chance. `plot` takes two axes.
 
     Parameters
@@ -53,7 +55,12 @@ class EmbeddingAssessmentDisplay(Display):
 
     @classmethod
     def from_result(
-        cls, result: EmbeddingAssessment, *, projection: str = "map", ax: np.ndarray | None = None
+        cls,
+        result: EmbeddingAssessment,
+        *,
+        projection: str = "map",
+        ax: np.ndarray | None = None,
+        **scatter_options: Any,
     ) -> Self:
         """Draw an assessment that is at hand.
 
@@ -65,13 +72,15 @@ class EmbeddingAssessmentDisplay(Display):
             For the sphere. A globe's far side is drawn faintly.
         ax : array of two matplotlib Axes, default=None
             Where to draw. None makes a new figure.
+        **scatter_options
+            Passed to matplotlib's `Axes.scatter`, as in `plot`.
 
         Returns
         -------
         EmbeddingAssessmentDisplay
             The display, drawn.
         """
-        return cls(result, projection=projection).plot(ax)
+        return cls(result, projection=projection).plot(ax, **scatter_options)
 
     @classmethod
     def from_predictions(
@@ -86,17 +95,32 @@ class EmbeddingAssessmentDisplay(Display):
         random_state: RandomState = 0,
         projection: str = "map",
         ax: np.ndarray | None = None,
+        **scatter_options: Any,
     ) -> Self:
         """Assess a picture, and draw the result.
 
         Parameters
         ----------
-        X, X_embedded, y, n_neighbors, metric, output_metric, random_state
-            As in `skdreval.assess_embedding`.
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data, or their square matrix of distances with `metric="precomputed"`.
+        X_embedded : array-like of shape (n_samples, n_components)
+            Their picture.
+        y : array-like of shape (n_samples,), default=None
+            Known labels, which add a measure of how well the picture keeps them apart.
+        n_neighbors : int, default=None
+            The size of a row's neighbourhood, as in `skdreval.assess_embedding`.
+        metric : str or callable, default="euclidean"
+            The distance between rows of `X`: one of scikit-learn's names, or "precomputed".
+        output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
+            The picture's geometry.
+        random_state : int, RandomState or None, default=0
+            Seeds the samples, and the shuffle that stands for chance.
         projection : {"map", "globe"}, default="map"
             For the sphere. A globe's far side is drawn faintly.
         ax : array of two matplotlib Axes, default=None
             Where to draw. None makes a new figure.
+        **scatter_options
+            Passed to matplotlib's `Axes.scatter`, as in `plot`.
 
         Returns
         -------
@@ -112,7 +136,7 @@ class EmbeddingAssessmentDisplay(Display):
             output_metric=output_metric,
             random_state=random_state,
         )
-        return cls.from_result(assessment, projection=projection, ax=ax)
+        return cls.from_result(assessment, projection=projection, ax=ax, **scatter_options)
 
     def _projection(self) -> Projection:
         return get_geometry(self.assessment.output_metric).projection(self.projection)
@@ -136,28 +160,29 @@ class EmbeddingAssessmentDisplay(Display):
         self._draw_measures(axes[1])
 
     def _draw_rows(self, ax: Axes) -> None:
-        embedding = self.assessment.embedding
+        points = Points(ax, self.assessment.embedding, self._projection(), self._scatter_options)
         rows = self.assessment.rows
         false = rows["false_neighbors"].to_numpy()
         torn = rows["torn"].to_numpy()
         misplaced = false | torn
         marked_area = 1 + (_MARKED_AREA - 1) * max(0, 1 - 4 * misplaced.mean())
+        least_size = min(_INK_OF_THE_MARKED / max(misplaced.sum(), 1), _VISIBLE_SIZE)
+        marked_size = max(marked_area * points.size, least_size)
         kinds: list[tuple[str, np.ndarray, float, Keywords]] = [
-            ("in place", ~misplaced, 0.7, {"color": GREY, "marker": "o"}),
-            ("false neighbours", false & ~torn, marked_area, {"color": COLORS[1], "marker": "s"}),
-            ("torn", torn & ~false, marked_area, {"color": COLORS[0], "marker": "^"}),
-            ("both", false & torn, marked_area, {"color": COLORS[8], "marker": "o"}),
+            ("in place", ~misplaced, 0.7 * points.size, {"color": GREY, "marker": "o"}),
+            ("false neighbours", false & ~torn, marked_size, {"color": COLORS[1], "marker": "s"}),
+            ("torn", torn & ~false, marked_size, {"color": COLORS[0], "marker": "^"}),
+            ("both", false & torn, marked_size, {"color": COLORS[8], "marker": "o"}),
         ]
-        picture = project(embedding, self._projection(), in_3d=False)
         line = require("matplotlib.lines", "plot").Line2D
         handles = []
-        for name, chosen, area, style in kinds:
+        for name, chosen, size, style in kinds:
             handles.append(line([], [], linestyle="", label=f"{name} ({chosen.sum():,})", **style))
             if chosen.any():
-                _scatter(ax, picture, chosen, area, style)
-        _draw_frame(ax, picture, one_dimensional=embedding.shape[1] == 1)
+                points.scatter(np.flatnonzero(chosen[points.rows]), s=size, **style)
+        points.draw_frame()
         ax.set_title(f"Misplaced: {misplaced.sum():,} of {len(rows):,} rows ({misplaced.mean():.1%})", loc="left")
-        ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), **_legend_in_a_row(len(kinds)))
+        ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), **legend_in_a_row(len(kinds)))
 
     def _draw_measures(self, ax: Axes) -> None:
         values = self.assessment.measures[["chance", "pca", "value"]].copy()
@@ -170,8 +195,4 @@ class EmbeddingAssessmentDisplay(Display):
         ax.set_yticks(heights, [_MEASURE_NAMES.get(name, name) for name in values.index])
         ax.set(ylim=(len(values) - 0.5, -0.5), xlim=(min(0, values.min(axis=None)) - 0.05, 1.05))
         open_frame(ax, "higher is better", "")
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **_legend_in_a_row(3))
-
-
-def _legend_in_a_row(n_entries: int) -> Keywords:
-    return legend_options(n_entries) | {"ncols": n_entries, "handletextpad": 0.1, "columnspacing": 1}
+        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **legend_in_a_row(3))

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from skdreval._colors import GREY
 from skdreval._validation.optional import require
-from skdreval.plot._style import GREY, Keywords
+from skdreval.plot._style import Keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,8 +40,8 @@ def heat_map(
     colors = require("matplotlib", "plot").colormaps[cmap].with_extremes(bad=GREY)
     masked = np.ma.masked_invalid(values)
     image = ax.imshow(masked, colors, aspect="auto", interpolation="nearest", vmin=vmin, vmax=vmax, origin=origin)
-    _label_axis(ax.yaxis, [str(row) for row in rows], may_slant=False)
-    _label_axis(ax.xaxis, [str(column) for column in columns], may_slant=True)
+    label_axis(ax.yaxis, [str(row) for row in rows], may_slant=False)
+    label_axis(ax.xaxis, [str(column) for column in columns], may_slant=True)
     if values.size <= _MOST_WRITTEN_CELLS:
         luminance = image.to_rgba(masked)[..., :3] @ _LUMINANCE_OF_RGB
         inks = np.where(luminance < 0.5, "w", "k")
@@ -50,7 +51,7 @@ def heat_map(
     return image
 
 
-def _label_axis(axis: Axis, labels: list[str], may_slant: bool) -> None:
+def label_axis(axis: Axis, labels: list[str], may_slant: bool) -> None:
     step = math.ceil(len(labels) / _MOST_TICKS)
     style: Keywords = {"parse_math": False, "fontsize": "small"}
     if may_slant and max(map(len, labels)) * len(labels) > _MOST_UPRIGHT_CHARACTERS:

@@ -20,9 +20,13 @@ def stored_embedding(estimator: BaseEstimator) -> np.ndarray:
     raise ValueError(f"This {type(estimator).__name__} stores no embedding. Fit it, or pass X.")
 
 
+def is_consensus(step: BaseEstimator) -> bool:
+    return hasattr(step, "coassociation_matrix")
+
+
 def fitted_consensus(estimator: BaseEstimator) -> BaseEstimator:
     model = last_step(estimator)
-    if not hasattr(model, "coassociation_matrix"):
+    if not is_consensus(model):
         raise TypeError(f"This needs a ConsensusUMAPClusterer, or a pipeline that ends in one; got {model!r}.")
     check_is_fitted(model)
     return model

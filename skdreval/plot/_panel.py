@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +17,10 @@ from skdreval._adapters.table import Table
 from skdreval._geometry import FLAT, get_geometry
 from skdreval._validation.data import listing
 from skdreval.benchmark import ComparisonResult
-from skdreval.plot._base import Display, flat_axes
+from skdreval.plot._base import flat_axes
 from skdreval.plot._inputs import check_paired, fitted_search, score_name
-from skdreval.plot._scatter import Coloring, color_bar, draw_embedding
+from skdreval.plot._points import Points, PointsDisplay
+from skdreval.plot._scatter import Coloring, color_bar, draw_colored
 from skdreval.plot._style import legend_options, legend_width
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class PanelDisplay(Display):
+class PanelDisplay(PointsDisplay):
     """A grid of embeddings with one colouring. `plot` takes an array of axes, and `ax_` is one.
 
     Parameters
@@ -75,6 +76,7 @@ class PanelDisplay(Display):
         score: str | None = None,
         most: int = 12,
         ax: np.ndarray | None = None,
+        **scatter_options: Any,
     ) -> Self:
         """Draw the best candidates of a search, best first.
 
@@ -93,6 +95,8 @@ class PanelDisplay(Display):
             The most candidates to draw.
         ax : array of matplotlib Axes, default=None
             Where to draw, one for each part. None makes a new figure.
+        **scatter_options
+            Passed to matplotlib's `Axes.scatter`, as in `plot`.
 
         Returns
         -------
@@ -110,7 +114,7 @@ class PanelDisplay(Display):
             settings = [f"{name.rpartition('__')[2]}={value}" for name, value in params.items()]
             title = "\n".join([f"{place}. score {means[candidate]:.3f}", *settings])
             embeddings[title], output_metrics[title] = _embedding_of(search, candidate, X)
-        return cls(embeddings, color, output_metrics=output_metrics).plot(ax)
+        return cls(embeddings, color, output_metrics=output_metrics).plot(ax, **scatter_options)
 
     @classmethod
     def from_result(
@@ -120,6 +124,7 @@ class PanelDisplay(Display):
         *,
         most: int = 30,
         ax: np.ndarray | None = None,
+        **scatter_options: Any,
     ) -> Self:
         """Draw a comparison's methods, best first, each at its smallest size and first seed.
 
@@ -133,6 +138,8 @@ class PanelDisplay(Display):
             The most methods to draw.
         ax : array of matplotlib Axes, default=None
             Where to draw, one for each part. None makes a new figure.
+        **scatter_options
+            Passed to matplotlib's `Axes.scatter`, as in `plot`.
 
         Returns
         -------
@@ -149,17 +156,17 @@ class PanelDisplay(Display):
         methods = [method for method in result.ranking().index if method in first][:most]
         embeddings = {method: first[method] for method in methods}
         output_metrics = {method: name for method, name in result.output_metrics.items() if method in methods}
-        return cls(embeddings, color, output_metrics=output_metrics).plot(ax)
+        return cls(embeddings, color, output_metrics=output_metrics).plot(ax, **scatter_options)
 
     def _rows(self) -> int:
         return math.ceil(len(self.embeddings) / self._columns)
 
     def _figure_size(self) -> tuple[float, float]:
-        n_classes = len(self._coloring.names)
+        names = self._coloring.listed_names
         extra_title_lines = max(str(title).count("\n") for title in self.embeddings)
-        width = 2.3 * self._columns + legend_width(n_classes)
+        width = 2.3 * self._columns + legend_width(names)
         grid_height = (2.2 + 0.15 * extra_title_lines) * self._rows()
-        legend_height = 0.2 * min(n_classes, 22)
+        legend_height = 0.2 * (len(names) + 2)
         return width, max(grid_height, legend_height)
 
     def _new_axes(self, figure: Figure) -> np.ndarray:
@@ -169,19 +176,23 @@ class PanelDisplay(Display):
         axes = flat_axes(ax)
         if len(axes) < len(self.embeddings):
             raise ValueError(f"{len(self.embeddings)} embeddings need as many axes, not {len(axes)}.")
+        palette = None
         for cell, (title, embedding) in zip(axes, self.embeddings.items(), strict=False):
             projection = get_geometry(self.output_metrics.get(title, FLAT.name)).projection()
-            scale = draw_embedding(cell, embedding, self._coloring, projection, area=0.2)
+            points = Points(cell, embedding, projection, self._scatter_options, area=0.2)
+            if palette is None:  # A class has one colour throughout.
+                palette = self._coloring.palette(points, self._scatter_options)
+            scale = draw_colored(points, self._coloring, palette, self._scatter_options)
             cell.set_title(str(title), fontsize="small")
         for unused in axes[len(self.embeddings) :]:
             unused.set_axis_off()
-        if scale is None:
-            self._draw_legend()
-        else:
+        if scale is not None:
             color_bar(np.array(axes), scale, "")
+        elif palette is not None:
+            self._draw_legend(palette)
 
-    def _draw_legend(self) -> None:
-        handles, labels = self._coloring.legend_entries()
+    def _draw_legend(self, palette: np.ndarray) -> None:
+        handles, labels = self._coloring.legend_entries(palette)
         if not handles:
             return
         options = legend_options(len(handles))

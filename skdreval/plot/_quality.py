@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 
 from skdreval._adapters.embedding import scoring_input
 from skdreval._adapters.table import Table
+from skdreval._colors import COLORS
 from skdreval._distances.families import Metric
 from skdreval._validation.parameters import check_count
 from skdreval._validation.seeds import RandomState
@@ -19,7 +20,7 @@ from skdreval.metrics import neighbor_curves
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._options import Data, Options, SampleSize
 from skdreval.plot._base import Display
-from skdreval.plot._style import COLORS, open_frame, plain_log_axis, side_legend, style_of
+from skdreval.plot._style import open_frame, plain_log_axis, side_legend, style_of
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -35,6 +36,7 @@ class ShepardDisplay(Display):
     Parameters
     ----------
     original, embedded : ndarray of shape (n_pairs,)
+        The distances of some pairs of rows, in the data and in the embedding.
     """
 
     def __init__(self, original: np.ndarray, embedded: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""Drawing the rows of an embedding as coloured points."""
+"""Colouring the points of an embedding by classes or by numbers."""
 
 from __future__ import annotations
 
@@ -8,22 +8,27 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from skdreval._geometry import Projection
+from skdreval._colors import GREY, PALETTE, class_colors
 from skdreval._validation.optional import require
 from skdreval.plot._base import flat_axes
 from skdreval.plot._classes import as_column, read_classes
-from skdreval.plot._projections import Picture, project
-from skdreval.plot._style import COLORS, DARK_GREY, GREY, LIGHT_GREY, MARKERS, Keywords, style_of
+from skdreval.plot._points import SCALE_OPTIONS, Points
+from skdreval.plot._style import Keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.collections import PathCollection
     from matplotlib.lines import Line2D
 
-_MOST_NAMED_CLASSES = len(COLORS) * len(MARKERS)
-_MOST_VECTOR_POINTS = 5000
-_OPACITY = 0.85
-_OPACITY_BEHIND = 0.12
+_MOST_CLASSES_OF_FLOATS = 60
+_MOST_COLORS_OF_A_SET = 40  # A colour map with more is a gradient.
+_BEST_TO_WORST = ("#D3DAE2", "#F0B445", "#D55E00", "#5C0F33")
+_WORST_SHARE = 0.02
+_MOST_WORST_ROWS = 300
+# Areas, in square points.
+_VISIBLE_SIZE = 5.0
+_LEAST_INK_OF_A_CLASS = 60.0
+_LEAST_SIZE_OF_THE_WORST = 11.0
 
 
 class Coloring:
@@ -51,119 +56,114 @@ class Coloring:
             grey_rows = {"noise": classes.noise, "missing": classes.missing}
         self.grey_name = " or ".join(name for name, rows in grey_rows.items() if rows.any())
 
-    def legend_entries(self) -> tuple[list[Line2D], list[str]]:
-        """Give handles and labels; none for classes that are too many to tell apart."""
-        labels = []
-        if len(self.names) <= _MOST_NAMED_CLASSES:
-            labels = list(self.names)
-        styles = [style_of(code) for code in range(len(labels))]
+    @property
+    def listed_names(self) -> list[str]:
+        """The names for a legend: none if the classes are too many to have a colour each."""
+        if len(self.names) > len(PALETTE):
+            return []
+        return self.names
+
+    def palette(self, points: Points, options: Keywords) -> np.ndarray:
+        """Give each class's colour: from the user's `cmap`, or else such that neighbours among `points` differ."""
+        n_classes = max(len(self.names), 1)
+        if options.get("cmap") is None:
+            colors = class_colors(points.picture.points, self.codes[points.rows], n_classes)
+            return require("matplotlib.colors", "plot").to_rgba_array(colors)
+        cmap = require("matplotlib", "plot").colormaps.get_cmap(options["cmap"])
+        if cmap.N <= _MOST_COLORS_OF_A_SET:
+            return cmap(np.arange(n_classes) % cmap.N)
+        return cmap(np.linspace(0, 1, n_classes))
+
+    def legend_entries(self, palette: np.ndarray) -> tuple[list[Line2D], list[str]]:
+        labels = list(self.listed_names)
+        colors = list(palette[: len(labels)])
         if self.grey_name:
             labels.append(self.grey_name)
-            styles.append({"color": GREY, "marker": "o"})
+            colors.append(GREY)
         lines = require("matplotlib.lines", "plot")
-        handles = [lines.Line2D([], [], linestyle="", **style) for style in styles]
-        return handles, labels
+        return [lines.Line2D([], [], linestyle="", marker="o", color=color) for color in colors], labels
 
 
 def _looks_continuous(values: pd.Series) -> bool:
     if values.dtype.kind != "f":
         return False
     has_fractions = bool((values % 1).any())
-    return has_fractions or values.nunique() > _MOST_NAMED_CLASSES
+    return has_fractions or values.nunique() > _MOST_CLASSES_OF_FLOATS
 
 
-def draw_embedding(
-    ax: Axes, Y: np.ndarray, coloring: Coloring, projection: Projection, area: float = 1
+def draw_colored(
+    points: Points, coloring: Coloring, palette: np.ndarray, options: Keywords, worst: str | None = None
 ) -> PathCollection | None:
-    """Draw the finite rows, and give the scatter that carries a colour scale, if there is one.
-
-    `area` is that of the axes, as a share of a whole figure's.
-    """
-    finite_rows = np.flatnonzero(np.isfinite(Y).all(axis=1))
-    shown = np.random.default_rng(0).permutation(finite_rows)  # So that no class is on top.
-    picture = project(Y[shown], projection, _is_3d(ax))
-    codes = coloring.codes[shown]
-    grey = codes < 0
-    colored = ~grey
+    """Draw the points in their frame, and give the scatter that carries a colour scale, if there is one."""
+    codes = coloring.codes[points.rows]
+    grey = np.flatnonzero(codes < 0)
+    colored = np.flatnonzero(codes >= 0)
     scale = None
-    if grey.any():
-        _scatter(ax, picture, grey, area, {"color": GREY})
-    if coloring.numbers is None:
-        _scatter_classes(ax, picture, codes, area)
-    elif colored.any():
-        numbers = coloring.numbers[shown][colored]
-        low, high = _limits(coloring.numbers)
-        scale = _scatter(ax, picture, colored, area, {"c": numbers, "cmap": "viridis", "vmin": low, "vmax": high})
-    has_room_for_names = area >= 1 and not _is_3d(ax)
-    if has_room_for_names and len(COLORS) < len(coloring.names) <= _MOST_NAMED_CLASSES:
-        _name_classes(ax, picture, codes, coloring.names)
-    _draw_frame(ax, picture, one_dimensional=Y.shape[1] == 1)
+    if len(grey):
+        points.scatter(grey, color=GREY)
+    if len(colored) and coloring.numbers is None:
+        _draw_classes(points, colored, codes[colored], palette)
+    elif len(colored) and coloring.numbers is not None:
+        scale = _draw_numbers(points, colored, coloring.numbers, options, worst)
+    points.draw_frame()
     return scale
 
 
 def color_bar(ax: Axes | np.ndarray, scale: PathCollection, title: str) -> None:
     opaque = require("matplotlib.cm", "plot").ScalarMappable(scale.norm, scale.cmap)
     figure = flat_axes(ax)[0].figure
-    figure.colorbar(opaque, ax=ax, label=title, shrink=0.8)
+    with require("matplotlib", "plot").rc_context({"text.parse_math": True}):  # For the ticks of a log scale.
+        bar = figure.colorbar(opaque, ax=ax, shrink=0.8, aspect=30)
+    bar.set_label(title, parse_math=False)
 
 
-def _is_3d(ax: Axes) -> bool:
-    return ax.name == "3d"
+def _draw_classes(points: Points, chosen: np.ndarray, codes: np.ndarray, palette: np.ndarray) -> None:
+    """Draw classes. The points of one that would hardly show are larger, and lie on top."""
+    visible = np.minimum(_LEAST_INK_OF_A_CLASS / np.bincount(codes)[codes], _VISIBLE_SIZE)
+    is_rare = visible > points.size
+    if is_rare.mean() > 0.5:  # Then none stands out.
+        is_rare[:] = False
+    points.scatter(chosen[~is_rare], c=palette[codes[~is_rare]])
+    if is_rare.any():
+        points.scatter(chosen[is_rare], c=palette[codes[is_rare]], s=visible[is_rare])
 
 
-def _limits(numbers: np.ndarray) -> tuple[float, float]:
-    """Give the ends of a colour scale. Numbers that are all equal lie at its top."""
-    low = np.nanmin(numbers)
-    high = np.nanmax(numbers)
-    if low == high:
-        low -= 1
-    return low, high
+def _draw_numbers(
+    points: Points, chosen: np.ndarray, numbers: np.ndarray, options: Keywords, worst: str | None
+) -> PathCollection:
+    """Draw numbers on a scale. If it has a `worst` end, the rows at that end are dark, large and on top."""
+    style: Keywords = {"cmap": "viridis"}
+    if options.get("norm") is None:
+        style["vmin"], style["vmax"] = _limits(numbers, worst)
+    values = numbers[points.rows[chosen]]
+    if worst is not None:
+        colors = _BEST_TO_WORST[::-1] if worst == "low" else _BEST_TO_WORST
+        style["cmap"] = require("matplotlib.colors", "plot").LinearSegmentedColormap.from_list("worst", colors)
+        badness = -values if worst == "low" else values
+        order = np.argsort(badness, kind="stable")
+        chosen = chosen[order]
+        values = values[order]
+        style["s"] = _sizes(badness[order], points.size)
+    style |= {name: options[name] for name in SCALE_OPTIONS if name in options}
+    return points.scatter(chosen, c=values, **style)
 
 
-def _scatter(ax: Axes, picture: Picture, rows: np.ndarray, area: float, style: Keywords) -> PathCollection:
-    n_points = len(picture.points)
-    size = float(np.clip(area * 16_000 / n_points, 0.4, 28))
-    options: Keywords = style | {"s": size, "linewidths": 0, "rasterized": n_points > _MOST_VECTOR_POINTS}
-    if _is_3d(ax):
-        options["alpha"] = _OPACITY
-        options["depthshade"] = False
-    else:
-        options["alpha"] = np.where(picture.behind[rows], _OPACITY_BEHIND, _OPACITY)
-    return ax.scatter(*picture.points[rows].T, **options)
+def _sizes(rising_badness: np.ndarray, usual_size: float) -> np.ndarray:
+    """Enlarge the worst few, unless they tie with the rest."""
+    n_worst = min(int(np.ceil(_WORST_SHARE * len(rising_badness))), _MOST_WORST_ROWS)
+    is_worst = rising_badness > rising_badness[max(len(rising_badness) - n_worst - 1, 0)]
+    return np.where(is_worst, max(2 * usual_size, _LEAST_SIZE_OF_THE_WORST), usual_size)
 
 
-def _scatter_classes(ax: Axes, picture: Picture, codes: np.ndarray, area: float) -> None:
-    """Draw the classes in the styles of `style_of`. One scatter can have only one marker."""
-    palette = require("matplotlib.colors", "plot").to_rgba_array(COLORS)
-    cycles, colors = np.divmod(codes, len(COLORS))
-    for index, marker in enumerate(MARKERS):
-        rows = (codes >= 0) & (cycles % len(MARKERS) == index)
-        if rows.any():
-            _scatter(ax, picture, rows, area, {"c": palette[colors[rows]], "marker": marker})
-
-
-def _name_classes(ax: Axes, picture: Picture, codes: np.ndarray, names: list[str]) -> None:
-    """Write each name on its class, since colours repeat and markers may be too small to see."""
-    halo = require("matplotlib.patheffects", "plot").withStroke(linewidth=2, foreground="w")
-    for code, name in enumerate(names):
-        points = picture.points[(codes == code) & ~picture.behind]
-        if len(points) == 0:
-            continue
-        from_median = np.abs(points - np.median(points, axis=0)).sum(axis=1)
-        x, y = points[from_median.argmin()]
-        ax.text(x, y, name, ha="center", va="center", fontsize=7, path_effects=[halo])
-
-
-def _draw_frame(ax: Axes, picture: Picture, one_dimensional: bool) -> None:
-    if _is_3d(ax):
-        ax.tick_params(labelcolor="none")  # Empty labels would break the layout in matplotlib 3.10.
-    elif picture.lines:
-        outline, *guides = picture.lines
-        ax.plot(*outline.T, color=DARK_GREY, linewidth=0.6, zorder=0)
-        for guide in guides:
-            ax.plot(*guide.T, color=LIGHT_GREY, linewidth=0.6, zorder=0)
-        ax.set(aspect="equal", frame_on=False, xticks=[], yticks=[])
-    else:
-        aspect = "auto" if one_dimensional else "equal"
-        ax.set(xticks=[], yticks=[], aspect=aspect, adjustable="datalim")
-        ax.spines[:].set_color(GREY)
+def _limits(numbers: np.ndarray, worst: str | None) -> tuple[float, float]:
+    """Give the ends of a colour scale. Numbers that are all equal lie at its good end, or else at its top."""
+    finite = numbers[np.isfinite(numbers)]
+    if len(finite) == 0:
+        raise ValueError("color has no finite value.")
+    low = float(finite.min())
+    high = float(finite.max())
+    if low < high:
+        return low, high
+    if worst == "high":
+        return low, high + 1
+    return low - 1, high

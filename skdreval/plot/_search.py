@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from skdreval._colors import COLORS, GREY
 from skdreval._runtime.pickling import FIRST_RELEASE, Release
 from skdreval._search.results import tied_with_best
 from skdreval._validation.optional import require
@@ -15,7 +16,7 @@ from skdreval._validation.parameters import check_choice
 from skdreval.plot._base import Display
 from skdreval.plot._heat_map import heat_map
 from skdreval.plot._inputs import fitted_search, score_name
-from skdreval.plot._style import COLORS, DARK_GREY, GREY, Keywords, open_frame, plain_log_axis
+from skdreval.plot._style import DARK_GREY, Keywords, open_frame, plain_log_axis
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -37,6 +38,7 @@ class SearchDisplay(Display):
         One row for each candidate, with the two parameters first, then `mean`, `std` and `tied`. Where
         several candidates share a cell, the best is shown.
     name : str, default="score"
+        The score's name, for the colour bar.
     as_points : bool, default=False
         Whether to draw each candidate as a point, and not as a cell.
     """

@@ -6,6 +6,9 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from skdreval._colors import COLORS, GREY
+from skdreval._evidence.borders import GAP, NO_GAP, TOO_FEW_ROWS
+
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
@@ -13,31 +16,18 @@ if TYPE_CHECKING:
 
 Keywords = dict[str, Any]  # For a call of matplotlib.
 
-# Okabe and Ito's colours and three of Paul Tol's, which stay apart under the common colour blindnesses.
-COLORS = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-    "#332288",
-    "#DDCC33",
-    "#882255",
-    "#000000",
-)
 MARKERS = "o^sDvP"
-GREY = "#BBBBBB"
 LIGHT_GREY = "#DDDDDD"
 DARK_GREY = "#666666"
+VERDICT_COLORS = {GAP: COLORS[0], NO_GAP: COLORS[1], TOO_FEW_ROWS: GREY}
 
 _ENTRIES_PER_COLUMN = 21
-_MOST_COLUMNS_MADE_ROOM_FOR = 3
-_INCHES_PER_COLUMN = 1.3
+_INCHES_PER_CHARACTER = 0.07
+_WIDEST_LEGEND = 8
 
 
 def style_of(index: int) -> Keywords:
-    """Give the colour and marker of a class or a curve. The marker changes when the colours run out."""
+    """Give the colour and marker of a curve. The marker changes when the colours run out."""
     cycle, color = divmod(index, len(COLORS))
     return {"color": COLORS[color], "marker": MARKERS[cycle % len(MARKERS)]}
 
@@ -46,22 +36,33 @@ def legend_options(n_entries: int) -> Keywords:
     return {"frameon": False, "fontsize": "small", "ncols": _legend_columns(n_entries)}
 
 
-def legend_width(n_entries: int) -> float:
+def legend_width(labels: Sequence[str]) -> float:
     """Give the inches that a new figure needs for a legend at its side."""
-    return _INCHES_PER_COLUMN * min(_legend_columns(n_entries), _MOST_COLUMNS_MADE_ROOM_FOR)
+    if not labels:
+        return 0
+    return min(0.7 + _INCHES_PER_CHARACTER * max(map(len, labels)), _WIDEST_LEGEND)
 
 
 def _legend_columns(n_entries: int) -> int:
     return math.ceil(n_entries / _ENTRIES_PER_COLUMN)
 
 
-def side_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[object]) -> None:
+def side_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[object], title: str = "") -> None:
     if ax.figure.get_layout_engine() is None and ax.get_legend() is None:  # Nothing else will make room.
         share_of_width = 0.85 ** _legend_columns(len(labels))
         ax.set_position(ax.get_position(original=True).shrunk(share_of_width, 1))
     # Given explicitly, so that labels that start with an underscore are not hidden.
     texts = [str(label) for label in labels]
-    ax.legend(handles, texts, loc="center left", bbox_to_anchor=(1.02, 0.5), **legend_options(len(texts)))
+    options = legend_options(len(texts)) | {"title": title, "title_fontsize": "small", "alignment": "left"}
+    ax.legend(handles, texts, loc="center left", bbox_to_anchor=(1.02, 0.5), **options)
+
+
+def legend_below(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
+    ax.legend(handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), **legend_in_a_row(len(labels)))
+
+
+def legend_in_a_row(n_entries: int) -> Keywords:
+    return legend_options(n_entries) | {"ncols": n_entries, "handletextpad": 0.4, "columnspacing": 1}
 
 
 def open_frame(ax: Axes, xlabel: str, ylabel: str) -> None:

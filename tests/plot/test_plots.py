@@ -5,7 +5,6 @@ import os
 import sys
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,31 +23,26 @@ from skdreval import ConsensusUMAPClusterer, SaturnScorer, UMAPSearch, WholeData
 from skdreval.benchmark import compare_reducers
 from skdreval.plot import _projections
 from tests import datasets, oracles
+from tests.plot.looking import boxes_of_texts, drawn, overlapping
 
-matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 X, y = (part[:700] for part in datasets.load("digits"))
 AWKWARD = ["$x", "_a", "<b>", r"$\oops$"]
 
 
 @pytest.fixture(autouse=True)
-def render(request):
+def render(request, no_figure_stays):
     yield
     for number in pyplot.get_fignums():
         folder = os.environ.get("SKDREVAL_FIGURES")
         pyplot.figure(number).savefig(
             Path(folder, f"{request.node.name}-{number}.png") if folder else io.BytesIO()
         )
-    pyplot.close("all")
 
 
 def texts(display):
     display.figure_.draw_without_rendering()
     return {text.get_text() for text in display.figure_.findobj(Text)}
-
-
-def drawn(ax):
-    return np.vstack([collection.get_offsets() for collection in ax.collections])
 
 
 @pytest.fixture(scope="module")
@@ -74,15 +68,15 @@ def test_an_embedding_by_labels_confidence_and_trustworthiness(model):
     consensus, ax = model[-1], pyplot.subplots()[1]
     display = plot.EmbeddingDisplay.from_estimator(model, ax=ax)
     assert (display.ax_, display.figure_) == (ax, ax.figure)
-    np.testing.assert_allclose(np.sort(drawn(ax), axis=0), np.sort(consensus.embedding_, axis=0))
+    np.testing.assert_allclose(np.sort(drawn(ax), axis=0), np.sort(consensus.picture(), axis=0))
     np.testing.assert_array_equal(
         plot.EmbeddingDisplay.from_estimator(model, color="confidence").color, consensus.confidence_
     )
     display = plot.EmbeddingDisplay.from_estimator(model, X, "trustworthiness")
     np.testing.assert_array_equal(
-        display.ax_.collections[0].get_array().min(), metrics.row_scores(X, consensus.embedding_).min()
+        display.ax_.collections[0].get_array().min(), metrics.row_scores(X, consensus.picture()).min()
     )
-    assert plot.EmbeddingDisplay.from_estimator(PCA(3).fit(X), X, y).ax_.name == "3d"
+    assert plot.EmbeddingDisplay.from_estimator(PCA(3).fit(X), X, y, projection="3d").ax_.name == "3d"
     assert len(drawn(plot.EmbeddingDisplay.from_predictions(X[:, 20:21]).ax_)) == 700
 
 
@@ -121,8 +115,7 @@ def test_the_disc_keeps_distances_and_the_map_keeps_areas():
 def test_forty_labels_on_a_hundred_thousand_points():
     Y, labels = make_blobs(100_000, centers=40, center_box=(-40, 40), random_state=0)
     display = plot.EmbeddingDisplay.from_predictions(Y, pd.Categorical([f"type {label}" for label in labels]))
-    handles = display.ax_.get_legend().legend_handles
-    assert len({(handle.get_color(), handle.get_marker()) for handle in handles}) == len(display.ax_.texts) == 40
+    assert {name for name, _ in boxes_of_texts(display.ax_)} == {f"type {label}" for label in range(40)}
     assert plot.ContingencyDisplay.from_predictions(labels, labels // 2 - 1).counts.shape == (40, 20)
 
 
@@ -205,7 +198,9 @@ def test_comparison_pictures(result):
 def test_costs_in_a_subfigure(result):
     ax = pyplot.figure(figsize=(14, 5)).subfigures(1, 2)[1].subplots()
     plot.CostDisplay.from_result(result, ax=ax)
-    assert set(result.costs().index) <= {text.get_text() for text in ax.texts}
+    boxes = boxes_of_texts(ax)
+    assert set(result.costs().index) == {name for name, _ in boxes}
+    assert overlapping(boxes) == []
 
 
 def test_the_missing_extra_is_named(monkeypatch):
