@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from skdreval._assessment.embedding import EmbeddingAssessment, assess_embedding
     from skdreval._clusterer import ConsensusUMAPClusterer
     from skdreval._reducers.reducer import make_reducer
+    from skdreval._report.entry import report
+    from skdreval._report.page import Report
     from skdreval._runtime.memo import clear_cache
     from skdreval._scorers import EmbeddingScorer, HDBSCANessScorer, SaturnScorer
     from skdreval._search.search import UMAPSearch
@@ -23,6 +25,7 @@ __all__ = [
     "EmbeddingAssessment",
     "EmbeddingScorer",
     "HDBSCANessScorer",
+    "Report",
     "SaturnScorer",
     "UMAPSearch",
     "WholeDataSplit",
@@ -32,6 +35,7 @@ __all__ = [
     "hdbscaness_score",
     "make_reducer",
     "metrics",
+    "report",
     "saturn_score",
 ]
 
@@ -42,6 +46,7 @@ _HOMES = {
     "EmbeddingAssessment": "_assessment.embedding",
     "EmbeddingScorer": "_scorers",
     "HDBSCANessScorer": "_scorers",
+    "Report": "_report.page",
     "SaturnScorer": "_scorers",
     "UMAPSearch": "_search.search",
     "WholeDataSplit": "_splitter",
@@ -50,6 +55,7 @@ _HOMES = {
     "clear_cache": "_runtime.memo",
     "hdbscaness_score": "metrics",
     "make_reducer": "_reducers.reducer",
+    "report": "_report.entry",
     "saturn_score": "metrics",
 }
 

@@ -1,0 +1,1 @@
+"""One page about a result, for a notebook or a file."""
