@@ -198,6 +198,8 @@ def _labels_from(labels: UserData, rows: np.ndarray) -> UserData:
     """Give the labels of `rows`, in the user's own kind of column."""
     if isinstance(labels, pd.DataFrame):
         labels = labels.iloc[:, 0]
+    elif nw.dependencies.is_into_dataframe(labels):
+        labels = nw.from_native(labels, eager_only=True)[:, 0].to_native()
     if isinstance(labels, pd.Series):
         return pd.Series(_labels_from(labels.array, rows), labels.index, name=labels.name)
     if isinstance(labels, pd.Categorical):
