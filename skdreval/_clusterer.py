@@ -495,16 +495,15 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
             self.run_scores_[:] = np.nan
 
     def _describe_rows(self) -> None:
+        self._noise_rule = self.noise
         shared, pattern_of = Coassociation.of(self.run_labels_, self.noise)
         affinities = diagnostics.affinities(self.labels_, shared, pattern_of)
-        totals = affinities.sum(axis=1)
-        totals[totals == 0] = 1
-        self._memberships = _csr_parts(affinities / totals[:, None])
+        self._memberships = _csr_parts(diagnostics.memberships(affinities))
         clustered = np.flatnonzero(self.labels_ >= 0)
         self.confidence_ = np.zeros(len(self.labels_))
         if len(clustered):
             self.confidence_[clustered] = affinities[clustered, self.labels_[clustered]]
-        self.probabilities_ = self.confidence_ / totals
+        self.probabilities_ = self.confidence_ / diagnostics.row_totals(affinities)
         self.noise_frequency_ = diagnostics.noise_frequency(self.run_labels_)
         self.cluster_stability_ = diagnostics.stability(self.labels_, self.run_labels_, self.noise)
         self.ambiguity_ = diagnostics.ambiguity(shared, pattern_of)
@@ -525,10 +524,18 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
         return diagnostics.agreement(a, b)
 
     def __getstate__(self) -> State:
-        return packed(super().__getstate__())
+        state = super().__getstate__()
+        if "_noise_rule" in state:  # Then the memberships follow quickly from the labels.
+            del state["_memberships"]
+        return packed(state)
 
     def __setstate__(self, state: State) -> None:
         super().__setstate__(unpacked(state))
+        if "_noise_rule" in state:
+            affinities = diagnostics.affinities(
+                self.labels_, *Coassociation.of(self.run_labels_, self._noise_rule)
+            )
+            self._memberships = _csr_parts(diagnostics.memberships(affinities))
 
     def _migrate(self, release: Release) -> None:
         if release != FIRST_RELEASE:

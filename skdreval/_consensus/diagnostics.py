@@ -70,6 +70,16 @@ def affinities(labels: np.ndarray, shared: Coassociation, pattern_of: np.ndarray
     return sparse.csr_array((means.clip(0, 1), cells.coords), cells.shape)
 
 
+def row_totals(affinities: sparse.csr_array) -> np.ndarray:
+    """Give each row's sum, or 1 in place of 0."""
+    totals = affinities.sum(axis=1)
+    return np.where(totals > 0, totals, 1)
+
+
+def memberships(affinities: sparse.csr_array) -> sparse.sparray:
+    return affinities / row_totals(affinities)[:, None]
+
+
 def ambiguity(shared: Coassociation, pattern_of: np.ndarray) -> float:
     """Give the proportion of ambiguous pairs: exactly, or on a fixed sample of rows if patterns are many."""
     votes = shared.votes

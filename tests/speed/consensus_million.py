@@ -1,16 +1,42 @@
-"""One consensus on a million rows, with two jobs. It takes a quarter of an hour."""
+"""One default fit of very large data, in a process of its own, for its time and peak memory.
 
-import resource
-import time
+`python -m tests.speed.consensus_million dense` takes a million noisy draws from Fashion-MNIST in 50 principal
+components, `peer` fits umap-learn at its fastest and fast_hdbscan to them, and `sparse` takes counts in 30,000 columns.
+"""
 
+import sys
+
+from tests.speed.harness import in_new_process
+
+DENSE = """
+from tests import datasets
+from tests.speed.neighbors import enlarged
+X = enlarged(datasets.fashion_mnist()[0], {n})
+"""
+SPARSE = """
 from sklearn.metrics import adjusted_rand_score
-
+from tests.speed.counts import sparse_counts
+X, groups = sparse_counts({n}, 30_000)
+"""
+OURS = """
 from skdreval import ConsensusUMAPClusterer
-from tests.speed.harness import clustered
+model = ConsensusUMAPClusterer(16, metric={metric!r}, random_state=0)
+model.fit(X[:5000])
+model.n_runs = None
+"""
+PEER = """
+from tests.speed.default_fit import fastest_umap_and_hdbscan
+fastest_umap_and_hdbscan(X[:5000])
+"""
+INDEX = "print(f'index {adjusted_rand_score(groups, model.fit_predict(X)):.3f}')"
+JOBS = {
+    "dense": (DENSE + OURS, "euclidean", "print(model.fit(X).n_clusters_, 'clusters')", [1_000_000]),
+    "peer": (DENSE + PEER, None, "fastest_umap_and_hdbscan(X)", [1_000_000]),
+    "sparse": (SPARSE + OURS, "cosine", INDEX, [25_000, 50_000, 100_000]),
+}
 
-X, _, y = clustered(1_000_000, 20)
-X = X.astype("float32")
-start = time.perf_counter()
-model = ConsensusUMAPClusterer(16, n_jobs=2, random_state=0, verbose=1).fit(X)
-seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-print(f"{seconds:.0f} s, {peak:.0f} MB, adjusted Rand index {adjusted_rand_score(y, model.labels_):.3f}")
+for job in sys.argv[1:]:
+    setup, metric, work, sizes = JOBS[job]
+    for n in sizes:
+        time, peak, _ = in_new_process(setup.format(n=n, metric=metric), work)
+        print(f"| {job}, {n:,} rows | {time:.1f} s | {peak:.0f} MB |", flush=True)

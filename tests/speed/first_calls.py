@@ -1,6 +1,10 @@
-"""Imports and the first call, right after an install (nothing compiled) and in a later process."""
+"""Imports and the first call, right after an install (nothing compiled) and in a later process.
+
+A word after the command picks the jobs whose name holds it.
+"""
 
 import os
+import sys
 import tempfile
 
 from tests.speed.harness import in_new_process
@@ -20,13 +24,15 @@ CALLS = {
         "from sklearn.cluster import HDBSCAN\n"
         "[HDBSCAN(m).fit(Z) for m in (2, 5, 10, 15, 20, 30, 40, 50) for Z in (X, Y)]",
     ),
-    "100 runs, against ONE of umap-learn": (
+    "The default consensus, against umap-learn alone": (
         "from skdreval import ConsensusUMAPClusterer; ConsensusUMAPClusterer().fit(X)",
-        "import umap, hdbscan; hdbscan.HDBSCAN(30).fit(umap.UMAP(30, n_components=3).fit_transform(X))",
+        "import umap; umap.UMAP().fit(X)",
     ),
 }
 
 for name, calls in CALLS.items():
+    if not all(word in name for word in sys.argv[1:]):
+        continue
     cells = []
     for call in calls:
         with tempfile.TemporaryDirectory() as folder:
