@@ -88,8 +88,8 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
         Geometry of the layouts: flat, spherical or hyperbolic, in umap-learn's coordinates.
         Layouts are always clustered by their geodesic distances.
     n_epochs : int, default=None
-        Length of each run, as in umap-learn. None is 32 epochs with a learning rate that falls faster,
-        or with a `clusterer` umap-learn's number: 500, or 200 above 10,000 rows.
+        Length of each run, as in umap-learn. None is 32 epochs (128 on the hyperboloid) with a learning rate
+        that falls faster, or with a `clusterer` umap-learn's number: 500, or 200 above 10,000 rows.
     clusterer : estimator, default=None
         None is the tree. An estimator gives the paper's procedure: it clusters each layout once, and
         their co-association is cut once. In a curved space it must accept distances. Each
@@ -278,7 +278,8 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
         self.run_embeddings_ = runs.layouts
         if runs.labels is not None:
             self.run_labels_ = runs.labels
-        self._runs_repeat = runs_repeat(runs.layouts, runs.labels, recipe.geometry)
+        # Our own runs always follow their seed, even where two or three points leave them no choice.
+        self._runs_repeat = self.reducer is not None and runs_repeat(runs.layouts, runs.labels, recipe.geometry)
         if self._runs_repeat:
             warnings.warn(
                 f"All {recipe.n_runs} runs gave the same layout, since the seed does not change this reducer. "

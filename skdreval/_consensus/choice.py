@@ -5,9 +5,9 @@ import heapq
 import numpy as np
 from scipy import special
 
-from skdreval._consensus.splits import NO_SPLIT, Splits
+from skdreval._consensus.splits import Splits
 from skdreval._evidence.coordinates import lengths_from, with_all_distances
-from skdreval._evidence.gaps import GapTest
+from skdreval._evidence.gaps import GapTest, Pair
 from skdreval._evidence.line import Line
 from skdreval._runtime.cancelling import stop_if_abandoned
 
@@ -20,6 +20,11 @@ _ROWS_FOR_TYPICAL_DISTANCE = 500
 _ROWS_FOR_SEPARATION = 1000
 _MOST_WIDTH = 1.5
 _MOST_SEPARATION = 20.0
+# Sides that lie this far apart, with so sure and so deep a valley between them, are always parted.
+_PLAIN_WIDTH = 0.7
+_PLAIN_P_VALUE = 0.001
+_PLAIN_DEPTH = 0.6
+_PLAIN_CHANCE = 0.3
 
 
 def split_features(splits: Splits, evidence: GapTest) -> np.ndarray:
@@ -54,9 +59,13 @@ def _drawn(rows: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
     return rows[np.argpartition(lots[rows], most)[:most]]
 
 
-def sameness(splits: Splits, features: np.ndarray, weights: np.ndarray = WEIGHTS) -> np.ndarray:
+def sameness(splits: Splits, features: np.ndarray, evidence: GapTest, weights: np.ndarray = WEIGHTS) -> np.ndarray:
     """Give, for each split, the chance that two rows across it are of one kind."""
     chances = special.expit(features @ weights[:-1] + weights[-1])
+    for split in np.flatnonzero((features[:, 1] > _PLAIN_WIDTH) & (chances > _PLAIN_CHANCE)):
+        valley = evidence.line(Pair(*splits.sides(split), others=[], is_apart=False)).valley()
+        if valley.p_value < _PLAIN_P_VALUE and valley.depth > _PLAIN_DEPTH:
+            chances[split] = _PLAIN_CHANCE
     return np.where(splits.normalized_cuts > 0, chances, 0.0)
 
 
@@ -81,8 +90,6 @@ def critical_thresholds(splits: Splits, chances: np.ndarray) -> np.ndarray:
             pooled_with[other] = split
         heapq.heappush(pools, (thresholds[split], split))
         beneath[split] = pools
-    for split, parent in enumerate(splits.parents):
-        thresholds[split] = thresholds[pooled_with[split]]
-        if parent != NO_SPLIT:  # Against rounding.
-            thresholds[split] = max(thresholds[split], thresholds[parent])
-    return thresholds
+    for split, pool in enumerate(pooled_with):
+        thresholds[split] = thresholds[pool]
+    return splits.highest_above(thresholds)  # Against rounding.

@@ -24,7 +24,6 @@ _PAPER_NEIGHBORS = 40
 _PAPER_RUNS = 100
 # The tree's runs up to each number of rows. A test of whether they have settled costs as much as it saves.
 _TREE_RUNS = {4_000: 128, 16_000: 64, 48_000: 32, math.inf: 16}
-_TREE_EPOCHS = 32
 _TREE_COOLING = 2  # Short runs keep their neighbours only if the last steps are small.
 DEFAULT_MIN_CLUSTER_SIZE = 4
 _DEFAULT_MIN_SAMPLES = 9
@@ -62,7 +61,7 @@ def check_recipe(model: BaseEstimator, space: Space, store: Store) -> Recipe:
     geometry = geometry_of(model)
     n_components = _check_n_components(model, geometry)
     n_runs = _check_n_runs(model, space.n)
-    n_epochs, cooling = _check_schedule(model)
+    n_epochs, cooling = _check_schedule(model, geometry)
     check_room_for_runs(n_runs, space.n, n_components, "n_runs")
     return Recipe(
         n_runs=n_runs,
@@ -142,12 +141,12 @@ def _check_n_runs(model: BaseEstimator, n_rows: int) -> int:
     return next(n_runs for most_rows, n_runs in _TREE_RUNS.items() if n_rows <= most_rows)
 
 
-def _check_schedule(model: BaseEstimator) -> tuple[int | None, int]:
+def _check_schedule(model: BaseEstimator, geometry: Geometry) -> tuple[int | None, int]:
     """Give the number of epochs, and the power of the learning rate's fall."""
     if model.n_epochs is not None:
         return check_count(model.n_epochs, "n_epochs"), 1
     if model.clusterer is None:
-        return _TREE_EPOCHS, _TREE_COOLING
+        return geometry.short_epochs, _TREE_COOLING
     return None, 1
 
 

@@ -50,6 +50,13 @@ class Splits(NamedTuple):
             marked[self.parents[split]] |= marked[split]
         return marked
 
+    def highest_above(self, values: np.ndarray) -> np.ndarray:
+        """Give each split the greatest of its own value and its ancestors'."""
+        values = values.copy()
+        for split in range(1, len(values)):
+            values[split] = max(values[split], values[self.parents[split]])
+        return values
+
     def labels(self, made: np.ndarray) -> np.ndarray:
         """Label the rows after the splits `made`, which must include their parents."""
         boundaries = np.zeros(len(self.order), np.intp)

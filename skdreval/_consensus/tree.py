@@ -12,7 +12,7 @@ from skdreval._consensus.votes import Votes
 from skdreval._evidence.gaps import GapTest
 from skdreval._runtime.threads import one_blas_thread
 
-_SURE_SHARE = 0.75  # Of the threshold.
+_SURE_SHARE = 0.9  # Of the threshold.
 _FEWEST_CARVED = 20  # Smaller sides look apart by chance.
 
 
@@ -22,7 +22,8 @@ def grow_tree(votes: Votes, core: Core, evidence: GapTest, min_cluster_size: int
     if core.heaps is not None:
         return Hierarchy.of_labels(core.heaps, evidence.coordinates)
     splits = split_repeatedly(votes, core.counts, min_cluster_size)
-    return choose_level(splits, sameness(splits, split_features(splits, evidence)), evidence)
+    chances = sameness(splits, split_features(splits, evidence), evidence)
+    return choose_level(splits, chances, evidence)
 
 
 def choose_level(
@@ -30,12 +31,15 @@ def choose_level(
 ) -> Hierarchy:
     """Make the splits that probably part two kinds of rows, unless they lie in one cloud."""
     thresholds = critical_thresholds(splits, chances)
-    # Pairs of rows decide the thresholds, and a small group has too few to open the splits above it.
     smaller_sides = np.minimum(splits.middles - splits.starts, splits.stops - splits.middles)
-    carved = (thresholds >= threshold) & (chances < _SURE_SHARE * threshold) & (smaller_sides >= _FEWEST_CARVED)
-    in_cloud = inside_clouds(splits, splits.with_ancestors(carved | (thresholds < threshold)), evidence)
+    is_sure = (chances < _SURE_SHARE * threshold) & (smaller_sides >= _FEWEST_CARVED)
+    wanted = is_sure | (np.maximum(thresholds, chances) < threshold)
+    # A doubtful split is not made for the sake of those beneath it. Their smaller sides are carved out instead,
+    # which gives the same clusters whichever of the two splits the runs happen to make first.
+    thresholds = splits.highest_above(np.where(~wanted & (thresholds < threshold), chances, thresholds))
+    in_cloud = inside_clouds(splits, splits.with_ancestors(wanted), evidence)
     thresholds[in_cloud] = threshold + (1 - threshold) * thresholds[in_cloud]
-    carved &= ~in_cloud
+    carved = wanted & (thresholds >= threshold) & ~in_cloud
     return Hierarchy.of_splits(splits, thresholds, threshold, carved, evidence.coordinates)
 
 

@@ -64,6 +64,7 @@ class Geometry(ABC):
     bounded: ClassVar[bool]  # Whether the space is finite, so that groups have little room to part.
     default_dimensions: ClassVar[int]  # Of the runs of a consensus.
     surface: ClassVar[Surface]
+    short_epochs: ClassVar[int] = 32  # Enough to keep the neighbours, if the learning rate falls fast.
 
     def check_dimensions(self, n_components: int) -> None:  # noqa: B027
         """Refuse a number of coordinates that the space cannot have."""

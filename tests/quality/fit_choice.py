@@ -56,7 +56,7 @@ class Grown(NamedTuple):
         return self.features, np.divide(alike, n_pairs), weights / max(weights.sum(), 1)
 
     def tree(self, weights, threshold):
-        chances = choice.sameness(self.splits, self.features, weights)
+        chances = choice.sameness(self.splits, self.features, self.evidence, weights)
         return over_all_rows(choose_level(self.splits, chances, self.evidence, threshold), self.core, "exclude")
 
 
@@ -76,9 +76,7 @@ def fit_weights(examples):
 
 
 def best_threshold(merits):
-    """Take (tables, thresholds), and smooth over neighbouring thresholds, as single ones are noisy."""
-    smooth = pd.Series(np.mean(merits, axis=0)).rolling(3, center=True).mean()
-    return THRESHOLDS[smooth.idxmax()]
+    return THRESHOLDS[np.mean(merits, axis=0).argmax()]
 
 
 def judge(seeds, weights, threshold):

@@ -1,7 +1,8 @@
 """One default fit of very large data, in a process of its own, for its time and peak memory.
 
 `python -m tests.speed.consensus_million dense` takes a million noisy draws from Fashion-MNIST in 50 principal
-components, `peer` fits umap-learn at its fastest and fast_hdbscan to them, and `sparse` takes counts in 30,000 columns.
+components, `peer` fits umap-learn at its fastest and fast_hdbscan to them, and `sparse` takes counts in
+30,000 columns.
 """
 
 import sys

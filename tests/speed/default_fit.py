@@ -1,7 +1,7 @@
 """One default fit beside one fit of umap-learn and a clustering of it, with all cores on both sides.
 
-`python -m tests.speed.default_fit 1000 5000 70000` takes that many Fashion-MNIST images in 50 principal components.
-The peers need `igraph`, `fast_hdbscan`, `evoc` and `rinnd`.
+`python -m tests.speed.default_fit 1000 5000 70000` takes that many Fashion-MNIST images in 50 principal
+components. The peers need `igraph`, `fast_hdbscan`, `evoc` and `rinnd`.
 """
 
 import pickle
