@@ -18,13 +18,14 @@ from skdreval import metrics
 from skdreval._adapters.embedding import ScoringInput, embedding_stages, scoring_input_of_stages
 from skdreval._adapters.reference import Reference, find_reference
 from skdreval._adapters.table import Table
+from skdreval._distances.arguments import bind_metric
 from skdreval._distances.families import Metric
 from skdreval._distances.inputs import CheckedData
 from skdreval._runtime.pickling import FIRST_RELEASE, Release, VersionedPickle
 from skdreval._validation.data import check_embedding, check_same_index, count_rows
 from skdreval._validation.seeds import RandomState
 from skdreval.metrics._catalog import MEASURES, check_measures
-from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize
+from skdreval.metrics._options import ClusterSizes, Data, MetricArguments, Options, SampleSize
 
 MeasureFunction: TypeAlias = Callable[..., float]
 Measures: TypeAlias = str | Sequence[str] | MeasureFunction
@@ -87,16 +88,28 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         reduces: imputing, encoding, scaling and dropping named columns count as preparation. Neither
         an earlier PCA nor a feature selector can shrink its own reference. "raw" is the pipeline's
         input, and a step's name is that step's input. `find_reference` shows what is taken.
-    n_neighbors, standardize, min_cluster_size, clusterer, sample_size, random_state : optional
-        As in `skdreval.metrics.evaluate`. One that is not given keeps the default of the measure or
-        the function.
+    n_neighbors : int, optional
+        How many neighbours of each row count. This and the options below are as in
+        `skdreval.metrics.evaluate`. One that is not given keeps the default of the measure or the function.
+    standardize : bool, optional
+        Whether Saturn scales each column to unit variance.
+    min_cluster_size : int or list of int, optional
+        The sizes that HDBSCANess tries.
     on_mismatch : {"penalize", "ari", "nan"}, optional
         See `HDBSCANessScorer`. It is "penalize" unless given.
+    clusterer : estimator, optional
+        What clusters the embedding for "ari", "nmi" and "homogeneity".
     metric : str or callable, default=None
         Distance between rows of the reference. None is what `find_reference` shows: "precomputed"
         for an estimator that takes distances, and otherwise as a rule Euclidean.
+    metric_kwds : dict, default=None
+        The arguments of the `metric` that is given here, such as `{"p": 3}` for "minkowski".
     output_metric : {"euclidean", "haversine", "hyperboloid"}, default=None
         The embedding's geometry. None reads it from the estimator.
+    sample_size : "auto", int or None, optional
+        The number of rows to estimate from.
+    random_state : int, RandomState, Generator or None, optional
+        Seeds that sample.
     **options
         Further keywords of a function of your own. All options are checked at once.
 
@@ -128,6 +141,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
     on_mismatch = _Option()
     clusterer = _Option()
     metric = _Option(not_given=None)
+    metric_kwds = _Option(not_given=None)
     output_metric = _Option(not_given=None)
     sample_size = _Option()
     random_state = _Option()
@@ -145,6 +159,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         on_mismatch: str | Unset = UNSET,
         clusterer: BaseEstimator | Unset | None = UNSET,
         metric: Metric | None = None,
+        metric_kwds: MetricArguments = None,
         output_metric: str | None = None,
         sample_size: SampleSize | Unset = UNSET,
         random_state: RandomState | Unset = UNSET,
@@ -159,6 +174,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         self.on_mismatch = on_mismatch
         self.clusterer = clusterer
         self.metric = metric
+        self.metric_kwds = metric_kwds
         self.output_metric = output_metric
         self.sample_size = sample_size
         self.random_state = random_state
@@ -189,7 +205,9 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         Parameters
         ----------
         estimator : estimator
+            A fitted estimator that embeds, or a pipeline with such a step.
         X : array-like, sparse matrix or whatever the estimator takes
+            The rows to embed and judge.
         y, labels : array-like of shape (n_samples,), default=None
             For label measures. `labels` is the name under which a search routes them.
 
@@ -242,11 +260,13 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         X : array-like or sparse matrix of shape (n_samples, n_features)
             The data to judge the embedding against.
         X_embedded : array-like of shape (n_samples, n_components)
+            The embedding of the same rows, in the same order.
         y : array-like of shape (n_samples,), default=None
             For label measures.
         metric : str or callable, default=None
+            The metric of `X`, for a scorer that was given none of its own.
         output_metric : str, default=None
-            The metric of `X` and the embedding's geometry, for a scorer that was given none of its own.
+            The embedding's geometry, likewise.
 
         Returns
         -------
@@ -281,7 +301,9 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         Parameters
         ----------
         estimator : estimator
+            A fitted estimator that embeds, or a pipeline with such a step.
         X : array-like, sparse matrix or whatever the estimator takes
+            The rows to embed and judge.
 
         Returns
         -------
@@ -302,7 +324,8 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         ('pca', (178, 13))
         """
         found = find_reference(embedding_stages(estimator, X), self.reference)
-        return found._replace(metric=self._resolved()[1].get("metric", found.metric))
+        _, options = self._resolved()
+        return found._replace(metric=bind_metric(options.get("metric", found.metric), options.get("metric_kwds")))
 
     @property
     def measure_names(self) -> list[str]:
@@ -354,6 +377,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         Returns
         -------
         dict
+            The values by name.
         """
         return super().get_params(deep) | self.options
 
@@ -368,6 +392,7 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         Returns
         -------
         self
+            The changed scorer.
         """
         nested = {name: value for name, value in params.items() if "__" in name}
         own = {name: value for name, value in params.items() if name not in nested}
@@ -380,10 +405,12 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         Parameters
         ----------
         metric : str or callable
+            Distance between rows of the data.
 
         Returns
         -------
-        scorer
+        EmbeddingScorer
+            The copy, of this scorer's class.
         """
         changed = copy.copy(self)
         changed.metric = metric
@@ -391,7 +418,13 @@ class EmbeddingScorer(VersionedPickle, BaseEstimator):
         return changed
 
     def get_metadata_routing(self) -> MetadataRequest:
-        """Ask a search for `labels`, which then reach this scorer and no estimator."""
+        """Ask a search for `labels`, which then reach this scorer and no estimator.
+
+        Returns
+        -------
+        MetadataRequest
+            The request, as scikit-learn's searches read it.
+        """
         request = MetadataRequest(owner=type(self).__name__)
         request.score.add_request(param="labels", alias=True)
         return request
@@ -419,11 +452,15 @@ class SaturnScorer(EmbeddingScorer):
     reference : str, default="auto"
         See `EmbeddingScorer`.
     metric : str or callable, default=None
-    output_metric : str, default=None
-        None reads them from the estimator; see `EmbeddingScorer`.
+        Distance between rows of the data. None reads it from the estimator; see `EmbeddingScorer`.
+    metric_kwds : dict, default=None
+        The arguments of the `metric` that is given here, such as `{"p": 3}` for "minkowski".
+    output_metric : {"euclidean", "haversine", "hyperboloid"}, default=None
+        The embedding's geometry. None reads it from the estimator.
     sample_size : "auto", int or None, default="auto"
+        The number of rows to estimate from; see `skdreval.metrics.evaluate`.
     random_state : int, RandomState, Generator or None, default=0
-        The rows to estimate from, and their seed; see `skdreval.metrics.evaluate`.
+        Seeds that sample.
     **options
         The other options of `skdreval.metrics.evaluate`, which are checked and have no effect here.
 
@@ -445,6 +482,7 @@ class SaturnScorer(EmbeddingScorer):
         standardize: bool = True,
         reference: str = "auto",
         metric: Metric | None = None,
+        metric_kwds: MetricArguments = None,
         output_metric: str | None = None,
         sample_size: SampleSize = "auto",
         random_state: RandomState = 0,
@@ -454,6 +492,7 @@ class SaturnScorer(EmbeddingScorer):
             SaturnScorer,
             standardize=standardize,
             metric=metric,
+            metric_kwds=metric_kwds,
             output_metric=output_metric,
             sample_size=sample_size,
             random_state=random_state,
@@ -474,11 +513,15 @@ class HDBSCANessScorer(EmbeddingScorer):
     reference : str, default="auto"
         See `EmbeddingScorer`.
     metric : str or callable, default=None
-    output_metric : str, default=None
-        None reads them from the estimator; see `EmbeddingScorer`.
+        Distance between rows of the data. None reads it from the estimator; see `EmbeddingScorer`.
+    metric_kwds : dict, default=None
+        The arguments of the `metric` that is given here, such as `{"p": 3}` for "minkowski".
+    output_metric : {"euclidean", "haversine", "hyperboloid"}, default=None
+        The embedding's geometry. None reads it from the estimator.
     sample_size : "auto", int or None, default="auto"
+        The number of rows to estimate from; see `skdreval.metrics.evaluate`.
     random_state : int, RandomState, Generator or None, default=0
-        The rows to estimate from, and their seed; see `skdreval.metrics.evaluate`.
+        Seeds that sample.
     **options
         The other options of `skdreval.metrics.evaluate`, which are checked and have no effect here.
 
@@ -500,6 +543,7 @@ class HDBSCANessScorer(EmbeddingScorer):
         on_mismatch: str = "penalize",
         reference: str = "auto",
         metric: Metric | None = None,
+        metric_kwds: MetricArguments = None,
         output_metric: str | None = None,
         sample_size: SampleSize = "auto",
         random_state: RandomState = 0,
@@ -510,6 +554,7 @@ class HDBSCANessScorer(EmbeddingScorer):
             min_cluster_size=min_cluster_size,
             on_mismatch=on_mismatch,
             metric=metric,
+            metric_kwds=metric_kwds,
             output_metric=output_metric,
             sample_size=sample_size,
             random_state=random_state,

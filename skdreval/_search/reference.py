@@ -1,5 +1,6 @@
 """The space that a search's layouts are judged against."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 
@@ -10,12 +11,12 @@ from skdreval._distances.families import Metric
 from skdreval._distances.graph import GraphSpace, is_graph
 from skdreval._distances.inputs import CheckedData, check_data
 from skdreval._scorers import EmbeddingScorer
-from skdreval._search.graphs import against_graph
 from skdreval._search.grid import Candidate, Params
 from skdreval._search.scoring import AgainstDistances, Scorers
 from skdreval._validation.data import Matrix, dense
 from skdreval._validation.limits import check_fits_memory
 from skdreval._validation.optional import import_compiled
+from skdreval.metrics._graphs import PaddedGraph, neighbors_for_measures
 
 _ADVICE = "Give the scorer a metric of its own, as in EmbeddingScorer('neighbors_kept', metric='euclidean')."
 
@@ -27,7 +28,7 @@ def under_shared_metric(scorers: Scorers, candidates: list[Candidate], X: Matrix
     """
     first = candidates[0]
     if is_graph(X, first.metric):
-        return against_graph(scorers, GraphSpace(X, first.metric))
+        return _against_graph(scorers, GraphSpace(X, first.metric))
     open_scorers = {
         name: scorer
         for name, scorer in scorers.items()
@@ -42,6 +43,21 @@ def under_shared_metric(scorers: Scorers, candidates: list[Candidate], X: Matrix
         name: AgainstDistances(scorer.with_metric("precomputed"), distances)
         for name, scorer in open_scorers.items()
     }
+
+
+def _against_graph(scorers: Scorers, graph: GraphSpace) -> Scorers:
+    """Let our measures read the graph, or refuse those that need more. A user's own scorer gets it as it is."""
+    adapted = dict(scorers)
+    for name, scorer in scorers.items():
+        if not (isinstance(scorer, EmbeddingScorer) and scorer.measure_names):
+            continue
+        if scorer.metric not in (None, "precomputed"):
+            raise ValueError(f"X is a graph of distances, which cannot be scored under metric={scorer.metric!r}.")
+        given = (getattr(scorer.measure, "keywords", {}) | scorer.options).get("n_neighbors")
+        changed = copy.copy(scorer)
+        changed.n_neighbors = neighbors_for_measures(graph, scorer.measure_names, given)
+        adapted[name] = AgainstDistances(changed, PaddedGraph(graph.data))
+    return adapted
 
 
 def _same_metric(one: Candidate, other: Candidate) -> bool:

@@ -139,6 +139,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         Returns
         -------
         self
+            The fitted search.
         """
         seed = draw_seed(self.random_state)
         grid = list_settings(self.param_grid, self.n_iter, seed)
@@ -171,12 +172,15 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
 
         Parameters
         ----------
-        X, y
-            As in `fit`.
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data, or their distances, as in `fit`.
+        y : array-like of shape (n_samples,), default=None
+            Labels. They reach the scorers, and never UMAP.
 
         Returns
         -------
         ndarray of shape (n_samples, n_components)
+            The best candidate's embedding.
         """
         return self.fit(X, y).transform(X)
 
@@ -195,6 +199,7 @@ class UMAPSearch(VersionedPickle, ClassNamePrefixFeaturesOutMixin, TransformerMi
         Returns
         -------
         ndarray of shape (n_queries, n_components)
+            The rows' places.
         """
         message = "This %(name)s must be fitted to transform. With several scores, refit must name one of them."
         check_is_fitted(self, ["best_embedding_", "_data"], msg=message)

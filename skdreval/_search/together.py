@@ -141,7 +141,7 @@ class _SharingBlock(Block):
         return self.once(("from the tree", k), partial(self._from_tree, k)) or super().neighbors(side, k)
 
     def spans(self, side: int, k: int) -> "Spans":
-        from skdreval.metrics._neighbors import Spans, _search_ranks
+        from skdreval.metrics._neighbors import Spans, search_ranks
 
         if side == EMBEDDED:
             return super().spans(side, k)
@@ -149,7 +149,7 @@ class _SharingBlock(Block):
         ordered = self._shared.once("sorted keys", partial(np.sort, keys, axis=1))
         shown = self.neighbors(EMBEDDED, k)
         spans = Spans(np.zeros_like(shown.columns), np.zeros_like(shown.columns))
-        _search_ranks(keys, ordered, np.arange(len(keys)), shown.starts, shown.columns, *spans)
+        search_ranks(keys, ordered, np.arange(len(keys)), shown.starts, shown.columns, *spans)
         return spans
 
     def _from_tree(self, k: int) -> "Neighbors | None":

@@ -45,8 +45,14 @@ class Measure(NamedTuple):
     sizes: Sizes = ROW_SIZES
     needs_labels: bool = False
     counts_noise: bool = False  # Whether a clusterer's noise scores 0, where other label measures leave it out.
+    reads_neighbors_only: bool = False  # Of the data.
     extra: str = ""
     cannot_rank: str = ""  # Why a better value need not mean a better embedding, if that is so.
+
+    @property
+    def reads_graph(self) -> bool:
+        """Whether a graph of neighbours can stand for the data. Our own label measures never read them."""
+        return self.reads_neighbors_only or (self.needs_labels and not self.extra)
 
     def as_score(self, value: Values) -> Values:
         """Turn a value so that greater is better."""
@@ -83,8 +89,8 @@ MEASURES = {
     "hdbscaness": Measure("high", LOWEST_INDEX, at_once=hdbscaness, sizes=Sizes(20_000, 5000, 100_000)),
     "trustworthiness": Measure("high", 0, by_neighbor.trustworthiness),
     "continuity": Measure("high", 0, by_neighbor.continuity),
-    "neighbors_kept": Measure("high", 0, by_neighbor.neighbors_kept),
-    "lcmc": Measure("high", -1, by_neighbor.lcmc),
+    "neighbors_kept": Measure("high", 0, by_neighbor.neighbors_kept, reads_neighbors_only=True),
+    "lcmc": Measure("high", -1, by_neighbor.lcmc, reads_neighbors_only=True),
     "mrre_false": Measure("high", 0, by_neighbor.mrre_false),
     "mrre_missing": Measure("high", 0, by_neighbor.mrre_missing),
     "rnx_area": Measure("high", -1, by_neighbor.rnx_area),
@@ -129,7 +135,7 @@ def list_measures() -> "pd.DataFrame":
         A row for each measure. `best` is "high", "low" or "zero". `exact_up_to` is the number of rows up to
         which it is exact by default. It may need labels (`needs_labels`) or an `extra`, which may not be
         `installed`. `cannot_rank` is empty, or says why it must not be the only measure that chooses
-        between embeddings.
+        between embeddings. `reads_graph` says whether a sparse graph of neighbours can stand for the data.
 
     Examples
     --------
@@ -147,6 +153,7 @@ def list_measures() -> "pd.DataFrame":
             "extra": measure.extra,
             "installed": not measure.extra or bool(find_spec(measure.extra)),
             "cannot_rank": measure.cannot_rank,
+            "reads_graph": measure.reads_graph,
         }
         for name, measure in MEASURES.items()
     ]

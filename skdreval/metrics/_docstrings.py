@@ -8,7 +8,9 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 _PARAMETERS = {
     "X": """array-like or sparse matrix of shape (n_samples, n_features)
-    The data, of at least 3 rows, or their square matrix of distances with `metric="precomputed"`.""",
+    The data, of at least 3 rows, or their square matrix of distances with `metric="precomputed"`.
+    A sparse matrix is then a graph of distances to neighbours, which serves only the measures that
+    `list_measures` marks with `reads_graph`.""",
     "X_embedded": """array-like of shape (n_samples, n_components)
     The embedding of the same rows, in the same order.""",
     "measures": """str or list of str, default=None
@@ -41,7 +43,9 @@ _PARAMETERS = {
     What clusters the embedding for "ari", "nmi" and "homogeneity". None is Ward's method (in a curved
     space, average linkage) with as many clusters as there are classes.""",
     "metric": """str or callable, default="euclidean"
-    Distance between rows of `X`: one of scikit-learn's names, or "precomputed".""",
+    Distance between rows of `X`: one of scikit-learn's names, "hellinger", or "precomputed".""",
+    "metric_kwds": """dict, default=None
+    The metric's own arguments, such as `{"p": 3}` for "minkowski".""",
     "output_metric": """{"euclidean", "haversine", "hyperboloid"}, default="euclidean"
     The embedding's geometry, in umap-learn's coordinates.""",
     "sample_size": """"auto", int or None, default="auto"
@@ -62,5 +66,5 @@ def with_parameters(function: Function) -> Function:
     for name, parameter in inspect.signature(function).parameters.items():
         stars = "**" if parameter.kind is parameter.VAR_KEYWORD else ""
         lines.append(f"{stars}{name} : {_PARAMETERS[name]}")
-    function.__doc__ = inspect.cleandoc(function.__doc__).replace("{parameters}", "\n".join(lines))
+    function.__doc__ = inspect.cleandoc(function.__doc__).replace("{parameters}", "\n".join(lines)) + "\n"
     return function

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skdreval._distances.graph import is_graph
+from skdreval._distances.graph import graph_error, is_graph
 from skdreval._validation.seeds import RandomState
 from skdreval.metrics._catalog import MEASURES, ROW_SIZES, check_measures
 from skdreval.metrics._comparison import Comparison
@@ -17,7 +17,7 @@ from skdreval.metrics._docstrings import with_parameters
 from skdreval.metrics._estimation import describe_rough, estimate_all, row_measures, row_values, worst_value
 from skdreval.metrics._graphs import read_graph
 from skdreval.metrics._neighbor_measures import rnx_curves
-from skdreval.metrics._options import ClusterSizes, Data, Options, SampleSize
+from skdreval.metrics._options import ClusterSizes, Data, MetricArguments, Options, SampleSize
 from skdreval.metrics._rows import sampled_rows, scan
 from skdreval.metrics._sampling import Estimate
 
@@ -46,6 +46,7 @@ def evaluate(
     on_mismatch: str = "nan",
     clusterer: BaseEstimator | None = None,
     metric: Metric = "euclidean",
+    metric_kwds: MetricArguments = None,
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
     random_state: RandomState = 0,
@@ -77,6 +78,7 @@ def evaluate(
         on_mismatch=on_mismatch,
         clusterer=clusterer,
         metric=metric,
+        metric_kwds=metric_kwds,
         output_metric=output_metric,
         sample_size=sample_size,
         random_state=random_state,
@@ -106,11 +108,12 @@ def estimate(
     on_mismatch: str = "nan",
     clusterer: BaseEstimator | None = None,
     metric: Metric = "euclidean",
+    metric_kwds: MetricArguments = None,
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
     random_state: RandomState = 0,
 ) -> dict[str, Estimate]:
-    """As `evaluate`, but give each value with its standard error and sample size.
+    """Compute measures as `evaluate` does, and give each with its standard error and sample size.
 
     {parameters}
 
@@ -135,6 +138,7 @@ def estimate(
         on_mismatch=on_mismatch,
         clusterer=clusterer,
         metric=metric,
+        metric_kwds=metric_kwds,
         output_metric=output_metric,
         sample_size=sample_size,
         random_state=random_state,
@@ -152,6 +156,7 @@ def row_scores(
     rows: ArrayLike | None = None,
     n_neighbors: int | None = None,
     metric: Metric = "euclidean",
+    metric_kwds: MetricArguments = None,
     output_metric: str = "euclidean",
     random_state: RandomState = 0,
     **unused_options: Any,
@@ -174,8 +179,9 @@ def row_scores(
     (3,)
     """
     (name,) = check_measures(measure)
-    used = dict(n_neighbors=n_neighbors, metric=metric, output_metric=output_metric, random_state=random_state)
-    comparison = _compare(X, X_embedded, [name], y, Options.of(used | unused_options))
+    spaces = dict(metric=metric, metric_kwds=metric_kwds, output_metric=output_metric)
+    options = Options.of(dict(n_neighbors=n_neighbors, random_state=random_state) | spaces | unused_options)
+    comparison = _compare(X, X_embedded, [name], y, options)
     part = comparison
     is_known = np.ones(comparison.n, bool)
     if MEASURES[name].needs_labels:
@@ -202,6 +208,7 @@ def neighbor_curves(
     X_embedded: ArrayLike,
     *,
     metric: Metric = "euclidean",
+    metric_kwds: MetricArguments = None,
     output_metric: str = "euclidean",
     sample_size: SampleSize = "auto",
     random_state: RandomState = 0,
@@ -226,8 +233,11 @@ def neighbor_curves(
     """
     import pandas as pd
 
-    used = dict(metric=metric, output_metric=output_metric, sample_size=sample_size, random_state=random_state)
-    comparison = Comparison.of(X, X_embedded, None, Options.of(used | unused_options))
+    spaces = dict(metric=metric, metric_kwds=metric_kwds, output_metric=output_metric)
+    options = Options.of(dict(sample_size=sample_size, random_state=random_state) | spaces | unused_options)
+    if is_graph(X, metric):
+        raise graph_error("neighbor_curves")
+    comparison = Comparison.of(X, X_embedded, None, options)
     rows = sampled_rows(comparison, ROW_SIZES.choose("neighbor_curves", comparison))
     k = np.arange(1, comparison.n - 1)
     chance = k / (comparison.n - 1)

@@ -60,7 +60,7 @@ class Neighbors(NamedTuple):
         if is_many.any():
             ordered = keys[is_many]
             ordered.sort(axis=1)
-            _search_ranks(keys, ordered, is_many.nonzero()[0], self.starts, self.columns, *spans)
+            search_ranks(keys, ordered, is_many.nonzero()[0], self.starts, self.columns, *spans)
         return spans
 
     def span_of_nth(self, keys: np.ndarray, nth: int) -> Spans:
@@ -230,7 +230,7 @@ def _count_ranks(
 
 
 @kernel
-def _search_ranks(
+def search_ranks(
     keys: np.ndarray,
     ordered: np.ndarray,
     rows: np.ndarray,

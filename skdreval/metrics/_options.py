@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from skdreval._distances.arguments import bind_metric
 from skdreval._distances.families import Metric
 from skdreval._distances.inputs import CheckedData, check_metric
 from skdreval._geometry import get_geometry
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 Data: TypeAlias = ArrayLike | sparse.sparray | sparse.spmatrix | CheckedData
 SampleSize: TypeAlias = int | Literal["auto"] | None
 ClusterSizes: TypeAlias = int | Sequence[int] | None
+MetricArguments: TypeAlias = Mapping[str, Any] | None
 
 PAPER_SIZES = (2, 5, 10, 15, 20, 30, 40, 50)
 FEWEST_SAMPLED = 100
@@ -29,6 +31,7 @@ FEWEST_SAMPLED = 100
 @dataclass(frozen=True)
 class Options:
     metric: Metric = "euclidean"
+    metric_kwds: MetricArguments = None  # They move into `metric` at once.
     output_metric: str = "euclidean"
     sample_size: SampleSize = "auto"
     random_state: RandomState = 0
@@ -40,6 +43,8 @@ class Options:
 
     def __post_init__(self) -> None:
         check_metric(self.metric)
+        object.__setattr__(self, "metric", bind_metric(self.metric, self.metric_kwds))
+        object.__setattr__(self, "metric_kwds", None)
         get_geometry(self.output_metric)
         check_choice(self.on_mismatch, "on_mismatch", ("nan", "penalize", "ari"))
         if not isinstance(self.standardize, bool | np.bool_):

@@ -27,14 +27,15 @@ ROUGH_ERROR = 5 * _TARGET_ERROR
 class Estimate(NamedTuple):
     """A measure's value, and how far to trust it.
 
-    Attributes
+    Parameters
     ----------
     value : float
+        The measure, in its own direction.
     standard_error : float
         From sampling or sketching; 0 for an exact value.
     sample_size : int
         The number of rows used.
-    n_unlabelled : int
+    n_unlabelled : int, default=0
         The number of rows that a label measure left out.
     """
 

@@ -1,7 +1,7 @@
 import pytest
 from sklearn.neighbors import kneighbors_graph
 
-from skdreval.metrics import evaluate, neighbors_kept_score, row_scores
+from skdreval.metrics import evaluate, list_measures, neighbor_curves, neighbors_kept_score, row_scores
 
 
 @pytest.mark.parametrize("include_self", [False, True])
@@ -22,3 +22,17 @@ def test_what_needs_more_than_the_graph_is_refused(blobs):
         evaluate(graph, X[:, :2], "trustworthiness", metric="precomputed")
     with pytest.raises(ValueError, match="more than the graph holds"):
         neighbors_kept_score(graph, X[:, :2], n_neighbors=9, metric="precomputed")
+    with pytest.raises(ValueError, match="neighbor_curves needs the distances of all pairs"):
+        neighbor_curves(graph, X[:, :2], metric="precomputed")
+
+
+@pytest.mark.parametrize("name", list_measures().query("extra == ''").index)
+def test_the_list_says_which_measures_read_a_graph(blobs, name):
+    X, y = blobs
+    graph = kneighbors_graph(X, 15, mode="distance")
+    if list_measures().reads_graph[name]:
+        expected = evaluate(X, X[:, :2], name, y)
+        assert evaluate(graph, X[:, :2], name, y, metric="precomputed") == pytest.approx(expected)
+    else:
+        with pytest.raises(ValueError, match=f"{name} needs the distances of all pairs"):
+            evaluate(graph, X[:, :2], name, y, metric="precomputed")
