@@ -3,6 +3,7 @@
 Copies and outliers are set aside before the runs, so that they cannot change the other rows' clusters.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from skdreval._distances.graph import GraphSpace
 from skdreval._distances.neighbors import Neighbors
 from skdreval._distances.space import Space
 from skdreval._evidence.gaps import N_NEIGHBORS
@@ -20,6 +22,7 @@ from skdreval._umap.graph import first_copies
 _FAR = 4.0  # So many times the size of its neighbours' own neighbourhoods.
 _ROUNDS_OF_OUTLIERS = 3  # Outliers can hide each other.
 _FEWEST_ROWS_FOR_OUTLIERS = 10
+_FEWEST_DISTINCT_NEIGHBORS = 3
 
 
 class Core(NamedTuple):
@@ -71,6 +74,8 @@ def find_core(
     counts = np.bincount(originals, minlength=space.n)
     rows = np.arange(space.n)
     distinct, among_distinct = _keep(space, rows, neighbors, (counts > 0) & ~unrelated, search)
+    if isinstance(space, GraphSpace):
+        _warn_if_copies_fill(neighbors, among_distinct)
     if _are_alone(among_distinct).all():  # Only copies are related, so there is nothing else to lay out.
         rows, neighbors = _keep(space, rows, neighbors, ~unrelated, search)
         sets = _renumbered(np.where(counts >= min_cluster_size, np.arange(space.n), -1)[originals[rows]])
@@ -103,6 +108,19 @@ def unrelated_rows(space: Space, neighbors: Neighbors) -> np.ndarray:
     if unrelated.all():
         raise ValueError(f"No two rows of X have anything in common under metric={space.metric!r}.")
     return unrelated
+
+
+def _warn_if_copies_fill(neighbors: Neighbors, among_distinct: Neighbors) -> None:
+    """Rows can be searched again without their copies, but a graph has no more than it lists."""
+    listed, left = (
+        np.median(np.isfinite(part.distances[:, 1:]).sum(axis=1)) for part in (neighbors, among_distinct)
+    )
+    if left < _FEWEST_DISTINCT_NEIGHBORS < listed and len(among_distinct.indices) > listed:
+        warnings.warn(
+            f"Copies fill the graph's lists: a typical row has only {left:.0f} distinct neighbours, so groups may "
+            "fall apart. Build the graph from the distinct rows, or with more neighbours.",
+            stacklevel=6,
+        )
 
 
 def _are_alone(neighbors: Neighbors) -> np.ndarray:

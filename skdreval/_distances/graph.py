@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from skdreval._distances.families import Metric
 from skdreval._distances.precomputed import ROUNDING, check_square, similarity_error
@@ -14,6 +15,7 @@ from skdreval._distances.space import Space
 from skdreval._validation.data import Matrix
 from skdreval._validation.parameters import check_size
 
+_NOISE = 1e-5  # Of a long link. Searches that use inner products put copies about 1e-7 apart.
 _WEIGHT_TOLERANCE = 1e-5
 _LEAST_SHARE_AT_ONE = 0.9  # Of the rows. UMAP gives each row's nearest neighbour a weight of 1.
 _FEWEST_ROWS_TO_TELL = 10
@@ -61,6 +63,15 @@ class GraphSpace(Space):
         self.check_holds(n_neighbors)
         return n_neighbors
 
+    @cached_property
+    def links(self) -> sparse.csr_array:
+        """The graph, with copies at exactly 0."""
+        lengths = self.data.data
+        if not len(lengths):
+            return self.data
+        lengths = np.where(lengths < _NOISE * np.quantile(lengths, 0.9), 0, lengths)
+        return sparse.csr_array((lengths, self.data.indices, self.data.indptr), self.data.shape)
+
     def stored_neighbors(self, queries: Matrix, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Give the indices and distances of each query's `k` nearest entries. Of equal ones, the first count.
 
@@ -90,8 +101,22 @@ class GraphSpace(Space):
         return bool(self.data.data.any())
 
     def take(self, rows: np.ndarray) -> Space:
-        """Give the graph among these rows. They lose their other neighbours."""
-        return type(self)(self.data[rows][:, rows].sorted_indices(), self.metric)
+        """Give the graph among these rows. A row that is left out hands its links to a copy that stays.
+
+        A row that still loses neighbours gets the rows that list it, since copies may have filled its own list.
+        """
+        places = _places_of_copies(self.links, rows)
+        heads = places[_row_of_each_entry(self.links)]
+        tails = places[self.links.indices]
+        kept = (heads >= 0) & (tails >= 0) & (heads != tails)
+        graph = _shortest_links(heads[kept], tails[kept], self.links.data[kept], len(rows))
+
+        has_lost = np.diff(graph.indptr) < np.diff(self.links.indptr)[rows]
+        heads = _row_of_each_entry(graph)
+        turned = has_lost[graph.indices]
+        both_ways = np.append(heads, graph.indices[turned]), np.append(graph.indices, heads[turned])
+        lengths = np.append(graph.data, graph.data[turned])
+        return type(self)(_shortest_links(*both_ways, lengths, len(rows)), self.metric)
 
 
 class PaddedGraphSpace(GraphSpace):
@@ -115,6 +140,11 @@ def clean_graph(X: Matrix, name: str) -> sparse.csr_array:
     graph = _only_entries(graph, ~on_diagonal)
     if not graph.nnz:
         raise ValueError(f"{name} is a sparse graph that holds no distance between two rows.")
+    if not graph.data.any():
+        raise ValueError(
+            f"{name} is a graph in which all distances are 0, so each row lists only its own copies. "
+            "Build the graph from the distinct rows, or with more neighbours."
+        )
     if _holds_weights(graph):
         raise ValueError(
             f"{name} looks like connectivities, in which greater is nearer, but metric='precomputed' needs "
@@ -147,6 +177,26 @@ def _only_entries(graph: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array
     """Drop the other entries. SciPy's own ways would drop the stored zeros too."""
     n_kept_before = np.concatenate([[0], np.cumsum(kept)]).astype(graph.indptr.dtype)
     return sparse.csr_array((graph.data[kept], graph.indices[kept], n_kept_before[graph.indptr]), graph.shape)
+
+
+def _places_of_copies(graph: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    """Give each row's place in `rows`, or else that of a copy, or else -1."""
+    n_sets, set_of = connected_components(_only_entries(graph, graph.data == 0), directed=False)
+    place_of_set = np.full(n_sets, -1)
+    place_of_set[set_of[rows]] = np.arange(len(rows))
+    places = place_of_set[set_of]
+    places[rows] = np.arange(len(rows))
+    return places
+
+
+def _shortest_links(heads: np.ndarray, tails: np.ndarray, lengths: np.ndarray, n: int) -> sparse.csr_array:
+    """Make a graph in which a link that is given twice counts once. SciPy would add the two up."""
+    pairs = heads.astype(np.int64) * n + tails
+    order = np.argsort(pairs, kind="stable")
+    firsts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+    heads, tails = np.divmod(pairs[order[firsts]], n)
+    shortest = np.minimum.reduceat(lengths[order], firsts)
+    return sparse.csr_array((shortest, (heads.astype(np.int32), tails.astype(np.int32))), (n, n))
 
 
 def _all_stored(distances: np.ndarray) -> sparse.csr_array:

@@ -33,7 +33,7 @@ def nearest_rows(space: Space, k: int) -> Neighbors:
     A graph gives the neighbours that it stores. Those that it lacks are at an infinite distance.
     """
     if isinstance(space, GraphSpace):
-        indices, distances = space.stored_neighbors(space.data, k - 1)
+        indices, distances = space.stored_neighbors(space.links, k - 1)
         own = np.arange(space.n, dtype=np.int32)
         return Neighbors(np.column_stack([own, indices]), np.column_stack([np.zeros(space.n), distances]))
     return _ExactSearch(space, space.data, k, own=True).run()

@@ -10,8 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from skdreval._distances.arguments import metric_identity
-from skdreval._distances.graph import GraphSpace
-from skdreval._distances.inputs import CheckedData, data_space
+from skdreval._distances.inputs import CheckedData
 from skdreval._distances.neighbors import Neighbors
 from skdreval._distances.space import Space
 from skdreval._geometry import Geometry
@@ -135,13 +134,10 @@ def _prepare_runs(
     data: CheckedData, members: list[Candidate], graph: sparse.csr_array, n_seeds: int, seed: int
 ) -> UMAPRuns | ValueError:
     first = members[0]
-    space = _space(data, first)
-    if isinstance(space, GraphSpace):  # It does not say how far apart its components are, so all count alike.
-        space = data_space(np.zeros((space.n, 1)), "euclidean")
     try:
         return UMAPRuns(
             graph,
-            space,
+            _space(data, first),
             n_runs=len(members) * n_seeds,
             n_components=first.n_components,
             geometry=first.geometry,

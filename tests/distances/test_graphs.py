@@ -42,13 +42,11 @@ def test_ragged_unsorted_graphs_with_stored_zeros(seed, k):
     space = graph_space(sparse.coo_array((full[rows, columns], (rows, columns)), (20, 20)))
     known = np.where(is_stored, full, np.inf)
     np.fill_diagonal(known, 0)
-    some = rng.permutation(20)[:13]
-    for part, matrix in (space, known), (space.take(some), known[np.ix_(some, some)]):
-        indices, distances = nearest_rows(part, k)
-        np.testing.assert_array_equal(indices[:, 0], np.arange(part.n))
-        np.testing.assert_array_equal(distances, np.sort(matrix)[:, :k])
-        found = np.isfinite(distances)
-        np.testing.assert_array_equal(np.take_along_axis(matrix, indices, 1)[found], distances[found])
+    indices, distances = nearest_rows(space, k)
+    np.testing.assert_array_equal(indices[:, 0], np.arange(20))
+    np.testing.assert_array_equal(distances, np.sort(known)[:, :k])
+    found = np.isfinite(distances)
+    np.testing.assert_array_equal(np.take_along_axis(known, indices, 1)[found], distances[found])
 
 
 def test_new_rows_come_as_a_graph_or_with_all_their_distances():
@@ -84,6 +82,7 @@ def test_a_long_graph_stays_sparse_and_says_what_it_lacks():
         (GRAPH[:20], "square"),
         (sparse.triu(GRAPH), "one triangle"),
         (sparse.csr_array((9, 9)), "no distance"),
+        (kneighbors_graph(np.repeat(X, 5, axis=0), 3, mode="distance"), "only its own copies"),
     ],
 )
 def test_what_is_no_graph_of_distances_is_refused(graph, message):
@@ -94,3 +93,21 @@ def test_what_is_no_graph_of_distances_is_refused(graph, message):
 def test_a_graph_is_refused_where_none_is_allowed():
     with pytest.raises(ValueError, match="dense matrix of all distances"):
         check_data(GRAPH, "precomputed")
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_the_graph_among_distinct_rows_holds_true_distances_and_every_known_link(seed):
+    rng = np.random.default_rng(seed)
+    sources = np.append(np.arange(30), rng.integers(3, size=25))
+    graph = kneighbors_graph(X[sources], 6, mode="distance")
+    among = graph_space(graph).take(np.arange(30)).data.tocoo()
+    np.testing.assert_allclose(among.data, cdist(X, X)[among.coords])
+    listed = {(i, j) for i, j in sources[np.transpose(graph.nonzero())].tolist()}
+    held = set(zip(*among.coords, strict=True))
+    assert listed <= held <= listed | {(j, i) for i, j in listed}
+
+
+def test_copies_that_rounding_has_parted_are_at_zero():
+    graph = kneighbors_graph(np.vstack([X, X[:1]]), 9, mode="distance")
+    graph.data[graph.data == 0] = 1e-7
+    assert (nearest_rows(graph_space(graph), 2).distances[:, 1] == 0).nonzero()[0].tolist() == [0, 80]
