@@ -1,6 +1,7 @@
 """Coordinates for rows under any metric, in which directions and densities can be taken."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
@@ -17,15 +18,39 @@ from skdreval._validation.data import dense, is_finite
 _MOST_OWN_COLUMNS = 100
 _N_LANDMARKS = 600
 _N_AXES = 64
+_N_PATH_LANDMARKS = 400  # Each costs a search of the whole graph.
+_LEAST_SHARE_OF_FIRST_AXIS = 0.05
+_SURELY_ABOVE_DETOURS = 6
+_PATH_POWER = 0.65  # In many dimensions, straight distances grow more slowly than paths do.
 _MOST_ROWS_FOR_POWERS = 1000
 _POWERS = np.linspace(-0.5, 2.5, 13)
 
 
-def coordinates_of(space: Space) -> np.ndarray:
+class Axes(NamedTuple):
+    points: np.ndarray
+    n_sure: int  # The last so many columns show the data. The others also show a graph's chance detours.
+
+    @property
+    def sure_points(self) -> np.ndarray:
+        """The columns in which a gap can be believed."""
+        return self.points[:, self.points.shape[1] - self.n_sure :]
+
+
+def axes_of(space: Space) -> Axes:
     """Give the rows' own columns if they are few and suit the metric, and otherwise their principal axes."""
-    points = _own_columns(space)
-    if points is None:
-        points = _landmark_scaling(space)
+    if isinstance(space, GraphSpace):
+        points, n_sure = _path_scaling(space)
+        return Axes(_tidied(points), n_sure)
+    own = _own_columns(space)
+    points = _tidied(_landmark_scaling(space) if own is None else own)
+    return Axes(points, points.shape[1])
+
+
+def coordinates_of(space: Space) -> np.ndarray:
+    return axes_of(space).points
+
+
+def _tidied(points: np.ndarray) -> np.ndarray:
     is_varied = (points != points[0]).any(axis=0)
     if not is_varied.all():
         points = points.compress(is_varied, axis=1)
@@ -34,10 +59,17 @@ def coordinates_of(space: Space) -> np.ndarray:
     return points
 
 
+class _PathPoints(PointSpace):
+    """Coordinates whose distances stand for the lengths of paths."""
+
+    def take(self, rows: np.ndarray) -> Space:
+        return _PathPoints(self.data[rows], self.metric)
+
+
 def with_all_distances(space: Space, coordinates: np.ndarray) -> Space:
     """Give a space that knows the distance of any two rows: this one, or for a graph that of its coordinates."""
     if isinstance(space, GraphSpace):
-        return PointSpace(coordinates, "euclidean")
+        return _PathPoints(coordinates, "euclidean")
     return space
 
 
@@ -57,9 +89,11 @@ def lengths_from(space: Space, rows: np.ndarray) -> np.ndarray:
     """Give the distances of `rows` to all rows, as lengths: cosine distance, for one, is a squared length."""
     if isinstance(space, IncompleteSpace):
         space = IncompleteSpace(space.data, space.metric, allow_undefined=True)
-    distances = path_lengths(space, rows) if isinstance(space, GraphSpace) else space.distances(rows)
+    distances = space.distances(rows)
     defined = np.isfinite(distances)
     distances[~defined] = distances.max(where=defined, initial=0)
+    if isinstance(space, _PathPoints):
+        return distances**_PATH_POWER
     if space.metric in POINT_METRICS and space.metric not in EUCLIDEAN_METRICS:
         return np.sqrt(distances)
     return distances
@@ -67,21 +101,43 @@ def lengths_from(space: Space, rows: np.ndarray) -> np.ndarray:
 
 def _landmark_scaling(space: Space) -> np.ndarray:
     """Give the classical scaling of some rows, with the others placed by their distances to these."""
-    landmarks = np.sort(np.random.default_rng(0).permutation(space.n)[:_N_LANDMARKS])
-    if isinstance(space, GraphSpace):
-        among = lengths_from(space, landmarks)[:, landmarks]
-    else:
-        among = lengths_from(space.take(landmarks), np.arange(len(landmarks)))
+    landmarks = _landmarks(space, _N_LANDMARKS)
+    among = lengths_from(space.take(landmarks), np.arange(len(landmarks)))
     unit = unit_scale(among.max())
-    squares = np.square(among * unit)
-    means = squares.mean(axis=0)
-    values, vectors = linalg.eigh((means + means[:, None] - squares - means.mean()) / 2)
-    kept = np.flatnonzero(values > 1e-9 * values[-1])[-_N_AXES:]
-    projection = vectors[:, kept] / (-2 * np.sqrt(values[kept]))
-    points = np.zeros((space.n, len(kept)))
+    projection = _classical_scaling(np.square(among * unit))[1]
+    points = np.zeros((space.n, projection.shape[1]))
     for block in row_blocks(np.arange(len(landmarks)), space.n, fewest=_N_AXES):
         points += np.square(lengths_from(space, landmarks[block]) * unit).T @ projection[block]
     return points
+
+
+def _path_scaling(graph: GraphSpace) -> Axes:
+    """Scale the shortest paths from some rows.
+
+    Paths bend around chance holes in the data, and the small axes turn those bends into gaps. True lengths
+    would give no negative eigenvalue, so the most negative one shows how large such an axis can be.
+    """
+    landmarks = _landmarks(graph, _N_PATH_LANDMARKS)
+    squares = np.square(path_lengths(graph, landmarks))
+    values, projection = _classical_scaling(squares[:, landmarks].astype(np.float64))
+    points = np.zeros((graph.n, projection.shape[1]))
+    for block in row_blocks(np.arange(len(landmarks)), graph.n, fewest=_N_AXES):
+        points += squares[block].T @ projection[block]
+    detours = max(-values[0], 0)
+    least = np.clip(_LEAST_SHARE_OF_FIRST_AXIS * values[-1], detours, _SURELY_ABOVE_DETOURS * detours)
+    return Axes(points, min(max(int((values > least).sum()), 1), points.shape[1]))
+
+
+def _landmarks(space: Space, count: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(0).permutation(space.n)[:count])
+
+
+def _classical_scaling(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give all eigenvalues, and the map from squared lengths to the largest axes. Both go from small to large."""
+    means = squares.mean(axis=0)
+    values, vectors = linalg.eigh((means + means[:, None] - squares - means.mean()) / 2)
+    kept = np.flatnonzero(values > 1e-9 * values[-1])[-_N_AXES:]
+    return values, vectors[:, kept] / (-2 * np.sqrt(values[kept]))
 
 
 def smallest_steps(points: np.ndarray) -> np.ndarray:
