@@ -1,6 +1,7 @@
 """UMAPSearch on the Saturn paper's 42 settings x 8 seeds on tcga_brca, on one core and then on two.
 
 With the argument "long", 4 settings x 8 seeds on 20,000 x 10 instead, on one core.
+A number after it sets the rows.
 """
 
 import sys
@@ -48,26 +49,24 @@ def fastest_loop(grid):
         SaturnScorer()(UMAP(**params, precomputed_knn=knn, compatibility_layout=False, n_jobs=1).fit(X), X)
 
 
-def long_data():
+def long_data(n_rows):
     """Time umap-learn at its fastest on one fit, with our measure, and multiply all but its graph."""
-    rows, _, _ = clustered(20_000, 10, seed=7)
+    rows, _, _ = clustered(n_rows, 10, seed=7)
     grid = {"n_neighbors": [30], "min_dist": [0, 0.1, 0.5, 0.9]}
     peer = UMAP(n_neighbors=30, min_dist=0, compatibility_layout=False, n_jobs=1)
     clone(peer).set_params(n_epochs=1).fit(rows[:4100])  # From 4,096 rows umap-learn compiles other code.
     whole = seconds(lambda: peer.fit(rows), 1)
     graph = seconds(lambda: clone(peer).set_params(transform_mode="graph").fit(rows), 1)
     print(f"umap-learn: {whole:.3g} s for a fit, {graph:.3g} s of it for the graph")
-    for measure in "trustworthiness", "neighbors_kept":
-        search = UMAPSearch(grid, scoring=measure, refit=False, random_state=0)
-        search.fit(rows[:2600])
-        evaluate(rows[:2600], peer.embedding_[:2600], measure)
-        time = seconds(partial(search.fit, rows), 1)
-        score = seconds(partial(evaluate, rows, peer.embedding_, measure), 1)
-        report(f"UMAPSearch 4 x 8, 20,000 x 10, {measure}", time, graph + 32 * (whole - graph + score))
-        layouts, scores = (8 * search.cv_results_[f"mean_{part}_time"].sum() for part in ("fit", "score"))
-        print(
-            f"Ours: {layouts:.3g} s for the layouts, {scores:.3g} s for the scores; one alone takes {score:.3g} s"
-        )
+
+    search = UMAPSearch(grid, refit=False, random_state=0)
+    clone(search).set_params(n_seeds=2).fit(rows[:2600])
+    evaluate(rows[:2600], peer.embedding_[:2600], search.scoring)
+    time = seconds(partial(search.fit, rows), 1)
+    score = seconds(partial(evaluate, rows, peer.embedding_, search.scoring), 1)
+    report(f"UMAPSearch 4 x 8, {n_rows:,} x 10, {search.scoring}", time, graph + 32 * (whole - graph + score))
+    layouts, scores = (8 * search.cv_results_[f"mean_{part}_time"].sum() for part in ("fit", "score"))
+    print(f"Ours: {layouts:.3g} s for the layouts, {scores:.3g} s for the scores; one alone takes {score:.3g} s")
 
 
 def paper_grid():
@@ -92,8 +91,8 @@ def paper_grid():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["long"]:
+    if sys.argv[1:2] == ["long"]:
         with threadpool_limits(1):
-            long_data()
+            long_data(int(sys.argv[2]) if sys.argv[2:] else 20_000)
     else:
         paper_grid()
