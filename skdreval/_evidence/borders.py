@@ -25,8 +25,10 @@ SMALL_CLUSTER = "small cluster"
 POSSIBLE_VALLEY = "possible valley"
 VALLEY_IF_JOINED = "valley if joined"
 
-_DOUBT = 0.02  # An uncorrected p-value below this forbids a join, though it may not prove a gap.
-# A cloud is a set of clusters with no gap anywhere in it. Its many borders vouch for its small pieces.
+# A cloud is a large set of clusters with no gap anywhere in it. Its many borders vouch for each other, and for its
+# small pieces. Elsewhere a weak valley is likely to be real. An uncorrected p-value below these forbids a join.
+_DOUBT = 0.3
+_DOUBT_IN_A_CLOUD = 0.02
 _FEWEST_ROWS_OF_A_CLOUD = 400
 _FEWEST_ROWS_OF_A_PIECE = 5
 _MOST_SEPARATION_OF_A_PIECE = 5.0
@@ -64,7 +66,7 @@ def find_borders(evidence: GapTest, labels: np.ndarray) -> tuple[list[Border], n
         for pair, outcome in outcomes.items()
         if pair not in gaps
     }
-    joined = _join(clusters, [pair for pair, obstacle in obstacles.items() if not obstacle], gaps)
+    joined = _join(clusters, [pair for pair, obstacle in obstacles.items() if not obstacle], gaps, in_cloud)
 
     borders = []
     for (first, second), (p_value, depth, separation) in sorted(outcomes.items()):
@@ -135,12 +137,18 @@ def _obstacle(outcome: _Outcome, n_rows: int, in_cloud: bool) -> str:
     is_piece = in_cloud and n_rows >= _FEWEST_ROWS_OF_A_PIECE and outcome.separation < _MOST_SEPARATION_OF_A_PIECE
     if n_rows < FEWEST_ROWS_FOR_NO_GAP and not is_piece:
         return SMALL_CLUSTER
-    if outcome.p_value < _DOUBT:
+    if outcome.p_value < _doubt(in_cloud):
         return POSSIBLE_VALLEY
     return ""
 
 
-def _join(clusters: _Clusters, candidates: list[tuple[int, int]], gaps: set[tuple[int, int]]) -> np.ndarray:
+def _doubt(in_cloud: bool) -> float:
+    return _DOUBT_IN_A_CLOUD if in_cloud else _DOUBT
+
+
+def _join(
+    clusters: _Clusters, candidates: list[tuple[int, int]], gaps: set[tuple[int, int]], in_cloud: np.ndarray
+) -> np.ndarray:
     """Join the most densely linked first, so that both sides of a valley have grown when it is tested again."""
     n = len(clusters.sizes)
     joined = np.arange(n)
@@ -163,7 +171,8 @@ def _join(clusters: _Clusters, candidates: list[tuple[int, int]], gaps: set[tupl
         if first not in parts or second not in parts or not barred[first].isdisjoint(parts[second]):
             continue
         has_grown = max(first, second) >= n
-        if has_grown and clusters.test(parts[first], parts[second], _DOUBT).p_value < _DOUBT:
+        doubt = _doubt(in_cloud[parts[first][0]])
+        if has_grown and clusters.test(parts[first], parts[second], doubt).p_value < doubt:
             barred[first].update(parts[second])
             barred[second].update(parts[first])
             continue

@@ -90,6 +90,15 @@ def test_a_valley_that_only_the_joined_pieces_show_keeps_them_apart():
     assert adjusted_rand_score(groups, result.merged_labels) > 0.7  # The groups overlap: a plane gives 0.86.
 
 
+def test_a_weak_valley_forbids_a_join_unless_a_cloud_vouches_for_it():
+    """Both are the same two groups, too few to be a cloud until a third piece is added on the far side."""
+    quantiles = stats.norm.ppf(np.linspace(0.005, 0.995, 150))
+    X = np.concatenate([quantiles, quantiles + 3.2, np.linspace(-12, -1.5, 200)])[:, None]
+    labels = np.repeat([0, 1, 2], [150, 150, 200])
+    assert assess_clusters(X[:300], labels[:300]).pairs.reason.tolist() == ["possible valley"]
+    assert assess_clusters(X, labels).pairs.verdict[0] == "no gap"
+
+
 @pytest.mark.parametrize("d", [2, 10, 50])
 def test_a_cloud_becomes_whole(d):
     X = np.random.default_rng(d).normal(size=(800, d))

@@ -21,6 +21,7 @@ from tests.quality import tables
 from tests.quality.clouds import DIMENSIONS, SIZES, draw_clouds
 
 CLOUD_SEEDS = (201, 202)
+LEIDEN_SEEDS = range(3)
 
 
 def banana(rng, n, d):
@@ -47,13 +48,13 @@ def draw_new_kinds(seed):
     return {f"{kind}, {n} x {d}": draw(rng, n, d) for (kind, draw), n, d in cases}
 
 
-def leiden(X, resolution):
+def leiden(X, resolution, seed=0):
     """On UMAP's graph of 15 neighbours, as in scanpy."""
     import igraph
 
     links = sparse.triu(fuzzy_graph(find_neighbors(data_space(X, "euclidean"), 15))).tocoo()
     graph = igraph.Graph(len(X), np.column_stack([links.row, links.col]).tolist())
-    random.seed(0)
+    random.seed(seed)
     return np.array(graph.community_leiden("modularity", links.data.tolist(), resolution).membership)
 
 
@@ -84,16 +85,18 @@ def power():
 
 
 def gain():
-    rows = {}
-    for number, name in enumerate(tables.names()):
+    rows = []
+    for (number, name), seed in itertools.product(enumerate(tables.names()), LEIDEN_SEEDS):
         X, classes = tables.load(name)
-        labels = leiden(X, 1.5)
+        labels = leiden(X, 1.5, seed)
         before = adjusted_rand_score(classes, labels)
         after = adjusted_rand_score(classes, assess_clusters(X, labels).merged_labels)
-        rows[name] = {"held_out": number % 2 == 1, "before": before, "after": after, "gain": after - before}
-    table = pd.DataFrame.from_dict(rows, orient="index")
-    print(table.round(2), table.groupby("held_out").mean().round(3), sep="\n")
-    print(table.drop(columns="held_out").agg(["mean", "sem"]).round(3))
+        rows.append((name, number % 2 == 1, seed, before, after, after - before))
+    figures = ["before", "after", "gain"]
+    table = pd.DataFrame(rows, columns=["table", "held_out", "seed", *figures])
+    for key in "table", "held_out", "seed":
+        print(table.groupby(key)[figures].mean().round(3))
+    print(table.groupby("table")[figures].mean().agg(["mean", "sem"]).round(3))
 
 
 if __name__ == "__main__":
