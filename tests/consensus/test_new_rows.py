@@ -109,6 +109,18 @@ def test_the_rate_holds_on_average_for_few_rows_too(n, d, kind):
     assert np.mean(shares) < 0.03
 
 
+@pytest.mark.parametrize("d", [1, 2, 10])
+def test_the_very_centre_of_a_cloud_is_ordinary(d):
+    rows = np.random.default_rng(0).normal(size=(500, d))
+    assert judge(rows)(rows.mean(axis=0, keepdims=True))[0] > 0.1
+
+
+def test_a_row_between_the_points_of_a_grid_is_ordinary_and_one_beyond_is_not():
+    grid = np.indices((20, 20), float).reshape(2, -1).T
+    p_values = judge(grid)(np.array([[9.5, 9.5], [3.2, 12.1], [30, 10]]))[0]
+    assert (p_values < 0.01).tolist() == [False, False, True]
+
+
 def test_far_rows_and_copies_in_the_fit_excuse_nothing():
     far = np.eye(8)[:2] * 1000
     model = consensus().fit(np.vstack([X, np.repeat(X[:5], 30, axis=0), far]))
