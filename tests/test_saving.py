@@ -10,16 +10,20 @@ import pandas as pd
 import pytest
 import skops.io
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
+from sklearn.neighbors import kneighbors_graph
 
 import skdreval
 from tests.releases.answers import answers
 from tests.releases.test_releases import assert_same
 
-X = make_blobs(90, n_features=5, centers=3, cluster_std=1.5, random_state=1)[0]
+X, LABELS = make_blobs(90, n_features=5, centers=3, cluster_std=1.5, random_state=1)
 NEW = np.vstack([X[::6] + 0.1, X[:2] + 100])
 GRID = {"n_neighbors": [5, 15]}
 CLUSTERER = "skdreval._clusterer.ConsensusUMAPClusterer"
+SEARCH = "skdreval._search.search.UMAPSearch"
+CSR = "scipy.sparse._csr.csr_array"
 
 # Stores each object's answers beside it.
 OPEN_AND_ASK = """
@@ -34,7 +38,8 @@ for path in sys.argv[1:]:
 
 
 def consensus(**params):
-    return skdreval.ConsensusUMAPClusterer(4, random_state=0, **params)
+    """Make enough runs for a pickle to narrow the type of their labels."""
+    return skdreval.ConsensusUMAPClusterer(12, random_state=0, **params)
 
 
 def assert_same_in_a_new_process(cases, folder):
@@ -55,14 +60,18 @@ def assert_same_in_a_new_process(cases, folder):
 
 def test_clusterers_scorers_and_a_search_without_a_refit(tmp_path):
     columns = list("abcde")
+    graph = kneighbors_graph(X, 15, mode="distance")
+    minkowski = ["functools.partial", "scipy.spatial.distance.minkowski"]
     search = skdreval.UMAPSearch(GRID, n_seeds=2, refit=False, random_state=0).fit(X)
     cases = [
         (consensus().fit(pd.DataFrame(X, columns=columns)), pd.DataFrame(NEW, columns=columns), [CLUSTERER]),
-        (consensus(metric="cosine").fit(sparse.csr_array(X)), NEW, [CLUSTERER, "scipy.sparse._csr.csr_array"]),
+        (consensus(metric="cosine").fit(sparse.csr_array(X)), NEW, [CLUSTERER, CSR]),
+        (consensus(metric="precomputed").fit(graph), cdist(NEW, X), [CLUSTERER, CSR]),
+        (consensus(metric="minkowski", metric_kwds={"p": 3}).fit(X), NEW, [CLUSTERER, *minkowski]),
         (skdreval.SaturnScorer(), X, ["skdreval._scorers.SaturnScorer"]),
         (skdreval.HDBSCANessScorer(), X, ["skdreval._scorers.HDBSCANessScorer"]),
         (skdreval.EmbeddingScorer(["continuity", "spearman"]), X, ["skdreval._scorers.EmbeddingScorer"]),
-        (search, NEW, ["skdreval._search.search.UMAPSearch"]),
+        (search, NEW, [SEARCH]),
     ]
     assert_same_in_a_new_process(cases + [(stored, rows, None) for stored, rows, _ in cases], tmp_path)
 
@@ -75,10 +84,26 @@ def test_a_memory_mapped_clusterer_answers_the_same(tmp_path):
     )
 
 
+def test_the_assessments_keep_their_tables(tmp_path):
+    labels = pd.Series(LABELS, dtype="category")
+    clusters = skdreval.assess_clusters(X, labels)
+    picture = skdreval.assess_embedding(X, X[:, :2], labels)
+    for result, tables in (clusters, ["pairs", "clusters", "merged_labels"]), (picture, ["rows", "measures"]):
+        joblib.dump(result, tmp_path / "result")
+        loaded = joblib.load(tmp_path / "result")
+        assert repr(loaded) == repr(result)
+        for name in tables:
+            assert getattr(loaded, name).equals(getattr(result, name))
+
+
 @pytest.mark.slow
-def test_a_refitted_search_needs_joblib(tmp_path):
+def test_a_refitted_search_needs_joblib_or_must_drop_its_umap(tmp_path):
     search = skdreval.UMAPSearch(GRID, n_seeds=2, random_state=0).fit(X)
     assert_same_in_a_new_process([(search, NEW, None)], tmp_path)
     for holds_umap in search, search.best_estimator_:
         with pytest.raises(TypeError, match="cannot pickle"):
             skops.io.dumps(holds_umap)
+    placed = search.transform(NEW)
+    del search.best_estimator_
+    np.testing.assert_array_equal(search.transform(NEW), placed)
+    assert_same_in_a_new_process([(search, NEW, [SEARCH])], tmp_path)
