@@ -73,7 +73,7 @@ def test_the_papers_settings_in_a_pipeline():
 @pytest.fixture(scope="module", params=oracles.GEOMETRIES)
 def fitted(request):
     X, y = datasets.load("digits")
-    return consensus(20, output_metric=request.param).fit(X[:500]), X[:500], X[500:700], y[500:700]
+    return consensus(20, output_metric=request.param, novelty_rate=0).fit(X[:500]), X[:500], X[500:700], y[500:700]
 
 
 def test_the_representative_is_the_closest_run(fitted):

@@ -66,7 +66,7 @@ def test_short_texts_cluster_alike_in_any_order(words_per_topic):
 @pytest.mark.parametrize("sparse_fit", [False, True])
 def test_probabilities_of_sparse_rows(blobs, form, sparse_fit):
     X = blobs[0]
-    model = consensus().fit(form(X[:100]) if sparse_fit else X[:100])
+    model = consensus(novelty_rate=0).fit(form(X[:100]) if sparse_fit else X[:100])
     np.testing.assert_allclose(model.predict_proba(form(X[100:])), model.predict_proba(X[100:]))
     np.testing.assert_array_equal(model.predict_proba(form(X[100:])).argmax(axis=1), model.predict(form(X[100:])))
 

@@ -157,5 +157,5 @@ def test_new_rows_are_placed_under_the_reducers_metric(reducer):
 def test_a_reducer_that_reads_distances(blobs, metric):
     X, y = blobs
     reducer = TSNE(metric="precomputed", perplexity=15, max_iter=300)
-    model = consensus(2, reducer=reducer, metric=metric).fit(cdist(X[:100], X[:100]))
+    model = consensus(2, reducer=reducer, metric=metric, novelty_rate=0).fit(cdist(X[:100], X[:100]))
     assert adjusted_rand_score(y[100:], model.predict(cdist(X[100:], X[:100]))) == 1

@@ -72,9 +72,9 @@ def test_the_eigenvector_is_as_slow_as_scipys(seed):
 
 @given(seeds)
 def test_each_split_states_its_normalised_cut_and_keeps_the_least_size(seed):
-    votes = some_votes(seed)
+    votes = some_votes(seed, n=120)
     matrix = dense(votes)
-    splits = split_repeatedly(votes, np.ones(60, np.int64), 4)
+    splits = split_repeatedly(votes, np.ones(120, np.int64), 4)
     assert len(splits.starts) > 3
     for split, stated in enumerate(splits.normalized_cuts):
         first, second = splits.sides(split)
