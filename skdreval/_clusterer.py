@@ -88,7 +88,7 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
         Geometry of the layouts: flat, spherical or hyperbolic, in umap-learn's coordinates.
         Layouts are always clustered by their geodesic distances.
     n_epochs : int, default=None
-        Length of each run, as in umap-learn. None is 32 epochs (128 on the hyperboloid) with a learning rate
+        Length of each run, as in umap-learn. None is 32 epochs (more in a curved space) with a learning rate
         that falls faster, or with a `clusterer` umap-learn's number: 500, or 200 above 10,000 rows.
     clusterer : estimator, default=None
         None is the tree. An estimator gives the paper's procedure: it clusters each layout once, and

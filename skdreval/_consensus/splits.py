@@ -18,6 +18,12 @@ _POLISHING_ROUNDS = 8
 # A part with less than this share of the rows is left whole, once its best cut is as poor as this.
 _FINEST_SHARE = 1 / 128
 _POOR_CUT = 0.3
+# Data with many tight clumps shed them one at a time, which takes quadratic time. So after a few lopsided cuts
+# a large part must be cut more evenly. Its clumps are then shed by smaller parts.
+_MOST_ROWS_CUT_FREELY = 5000
+_MOST_LOPSIDED_CUTS = 4
+_LOPSIDED_SHARE = 0.05
+_EVEN_SHARE = 0.25
 _FEWEST_ROWS_FOR_THREADS = 3000  # With fewer, most of the time is spent in Python.
 
 
@@ -74,6 +80,7 @@ class _Part(NamedTuple):
     parent: int
     votes: Votes  # Among these rows and maybe others.
     places: np.ndarray  # Where these rows are in `votes`.
+    n_lopsided_cuts: int = 0  # Among the cuts that led here.
 
 
 class _Cut(NamedTuple):
@@ -99,7 +106,10 @@ def split_repeatedly(votes: Votes, counts: np.ndarray, min_cluster_size: int) ->
         inner = part.votes.take(part.places)
         if np.ptp(components[rows]) > 0:
             return _Cut(inner, _larger_components(components[rows]), 0.0)
-        side, normalized_cut = _bisect(inner, counts[rows], min_cluster_size)
+        least_sizes = [min_cluster_size]
+        if len(rows) > _MOST_ROWS_CUT_FREELY and part.n_lopsided_cuts >= _MOST_LOPSIDED_CUTS:
+            least_sizes.insert(0, max(int(_EVEN_SHARE * len(rows)), min_cluster_size))
+        side, normalized_cut = _bisect(inner, counts[rows], least_sizes)
         if normalized_cut == np.inf or (normalized_cut > _POOR_CUT and len(rows) < _FINEST_SHARE * n):
             return None
         return _Cut(inner, side, normalized_cut)
@@ -118,8 +128,10 @@ def split_repeatedly(votes: Votes, counts: np.ndarray, min_cluster_size: int) ->
             second = np.flatnonzero(~cut.side)
             middle = part.start + len(first)
             order[part.start : part.stop] = np.concatenate([rows[first], rows[second]])
-            pending.append(_Part(part.start, middle, len(found), cut.votes, first))
-            pending.append(_Part(middle, part.stop, len(found), cut.votes, second))
+            is_lopsided = cut.normalized_cut > 0 and min(len(first), len(second)) < _LOPSIDED_SHARE * len(rows)
+            n_lopsided = part.n_lopsided_cuts + is_lopsided
+            pending.append(_Part(part.start, middle, len(found), cut.votes, first, n_lopsided))
+            pending.append(_Part(middle, part.stop, len(found), cut.votes, second, n_lopsided))
             found.append((part.start, middle, part.stop, part.parent))
             normalized_cuts.append(cut.normalized_cut)
     starts, middles, stops, parents = np.array(found, np.intp).reshape(-1, 4).T
@@ -151,8 +163,11 @@ def _components(votes: Votes) -> np.ndarray:
     return ranks[components]
 
 
-def _bisect(votes: Votes, counts: np.ndarray, min_cluster_size: int) -> tuple[np.ndarray, float]:
-    """Give a side of the least normalised cut along the second eigenvector, and that cut, or infinity."""
+def _bisect(votes: Votes, counts: np.ndarray, least_sizes: list[int]) -> tuple[np.ndarray, float]:
+    """Give a side of the least normalised cut along the second eigenvector, and that cut, or infinity.
+
+    Both sides have the first of `least_sizes` that any cut allows.
+    """
     degrees = votes.times(np.ones(len(counts)))
     positions = second_eigenvector(votes, degrees)
     order = np.argsort(positions)
@@ -160,14 +175,16 @@ def _bisect(votes: Votes, counts: np.ndarray, min_cluster_size: int) -> tuple[np
     cuts = votes.cuts_along(order)[:-1]
     normalized_cuts = cuts / volumes + cuts / (degrees.sum() - volumes)
     sizes = np.cumsum(counts[order])[:-1]
-    allowed = np.minimum(sizes, counts.sum() - sizes) >= min_cluster_size
-    allowed &= np.diff(positions[order]) > 0  # Rows that no run tells apart stay together.
+    smaller_sizes = np.minimum(sizes, counts.sum() - sizes)
+    smaller_sizes[np.diff(positions[order]) <= 0] = 0  # Rows that no run tells apart stay together.
     side = np.zeros(len(counts), bool)
-    if not allowed.any():
-        return side, np.inf
-    best = np.where(allowed, normalized_cuts, np.inf).argmin()
-    side[order[: best + 1]] = True
-    return _polished(votes, degrees, side, counts, min_cluster_size)
+    for least_size in least_sizes:
+        allowed = smaller_sizes >= least_size
+        if allowed.any():
+            best = np.where(allowed, normalized_cuts, np.inf).argmin()
+            side[order[: best + 1]] = True
+            return _polished(votes, degrees, side, counts, least_size)
+    return side, np.inf
 
 
 def _polished(

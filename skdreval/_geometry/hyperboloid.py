@@ -24,7 +24,7 @@ class Hyperboloid(Geometry):
     curved = True
     bounded = False
     default_dimensions = 2
-    short_epochs = 128  # Far from the origin, a step moves a point only a little way.
+    short_epochs = 300  # Far from the origin, a step moves a point only a little way.
     surface = HyperboloidSurface()
 
     def check_points(self, Y: np.ndarray) -> None:

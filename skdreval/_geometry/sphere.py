@@ -21,6 +21,7 @@ class Sphere(Geometry):
     curved = True
     bounded = True
     default_dimensions = 2
+    short_epochs = 64
     surface = SphereSurface()
 
     def check_dimensions(self, n_components: int) -> None:

@@ -8,7 +8,9 @@ import warnings
 import numpy as np
 from sklearn.datasets import make_blobs
 
+from skdreval._distances.inputs import data_space
 from skdreval._runtime.memo import forget
+from skdreval._umap.graph import find_neighbors
 
 warnings.simplefilter("ignore")
 
@@ -32,6 +34,17 @@ def clustered(n, d, seed=0):
     """Give overlapping groups, a rough 2-D embedding of them, and their labels."""
     X, y = make_blobs(n, d, centers=8, cluster_std=4, random_state=seed)
     return X, X[:, :2] + np.random.default_rng(seed).normal(size=(n, 2)), y
+
+
+def blended(X, n):
+    """Give `n` rows, each a blend of three among the 50 nearest of some row of `X`, with a little noise."""
+    rng = np.random.default_rng(0)
+    nearest = find_neighbors(data_space(X, "euclidean"), 50).indices
+    around = rng.integers(len(X), size=n)
+    rows = rng.standard_normal((n, X.shape[1]), np.float32) * (0.1 * X.std(axis=0))
+    for shares in rng.dirichlet([3, 3, 3], n).T.astype(np.float32):
+        rows += shares[:, None] * X[nearest[around, rng.integers(50, size=n)]]
+    return rows
 
 
 def in_new_process(setup, work, **options):
