@@ -60,7 +60,19 @@ def approximate_neighbors(space: PointSpace | SparseSpace, k: int) -> Neighbors:
     recalled = related & (found.distances[sample, 1:] <= radii * (1 + 1e-9))
     if recalled.sum() < _LEAST_RECALL * related.sum():
         return nearest_rows(space, k)
+    _mend_loneliest(space, found, ties.order)
     return found
+
+
+def _mend_loneliest(space: Space, found: Neighbors, order: np.ndarray) -> None:
+    """Search exactly for the rows with the farthest neighbours. A row that missed its own group is among them."""
+    k = found.indices.shape[1]
+    remoteness = np.where(found.distances[:, 1] > 0, found.distances[:, k // 2], 0)  # Copies keep their links.
+    rows = order[np.argsort(remoteness[order], kind="stable")[-_CHECKED_ROWS:]]
+    exact = nearest_to(space, space.data[rows], k)
+    itself_first = exact.indices[:, 0] == rows
+    found.indices[rows[itself_first], 1:] = exact.indices[itself_first, 1:]
+    found.distances[rows[itself_first], 1:] = exact.distances[itself_first, 1:]
 
 
 def _search(cells: "Cells", order: np.ndarray, sample: np.ndarray, exact: Neighbors) -> np.ndarray:

@@ -1,8 +1,9 @@
 """One default fit of very large data, in a process of its own, for its time and peak memory.
 
-Name the jobs, as in `python -m tests.speed.consensus_million dense peer`. `dense` takes a million blends of similar
-Fashion-MNIST images in 50 principal components, and `peer` fits umap-learn at its fastest and fast_hdbscan to them.
-`clumps` takes 14 noisy copies of each image, which is the hardest case. `sparse` takes counts in 30,000 columns.
+Name the jobs, as in `python -m tests.speed.consensus_million dense peer`. `dense` takes a million blends of
+similar Fashion-MNIST images in 50 principal components, and `peer` fits umap-learn at its fastest and
+fast_hdbscan to them. `clumps` takes 14 noisy copies of each image, which is the hardest case. `sparse` takes
+counts in 30,000 columns.
 """
 
 import sys
