@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from skdreval._distances.dense import PointSpace
 from skdreval._distances.neighbors import Neighbors, nearest_rows
 from skdreval._distances.space import Space
-from skdreval._evidence.coordinates import coordinates_of, without_rounding, without_skew
+from skdreval._evidence.coordinates import Axes, axes_of, without_rounding, without_skew
 from skdreval._evidence.line import Line
 from skdreval._evidence.links import close_links
 
@@ -48,14 +48,18 @@ class GapTest:
         self.related = close_links(neighbors)[:, : N_NEIGHBORS - 1]
 
     @cached_property
+    def _axes(self) -> Axes:
+        return axes_of(self.space)
+
+    @property
     def coordinates(self) -> np.ndarray:
-        return coordinates_of(self.space)
+        return self._axes.points
 
     @cached_property
     def _unrounded(self) -> np.ndarray:
         rows = np.arange(self.space.n)[:: math.ceil(self.space.n / _MOST_ROWS_FOR_RADIUS)]
         radii = np.linalg.norm(self.coordinates[rows] - self.coordinates[self.indices[rows, -1]], axis=1)
-        return without_rounding(self.coordinates, float(np.median(radii)))
+        return without_rounding(self._axes.sure_points, float(np.median(radii)))
 
     @cached_property
     def _symmetric(self) -> np.ndarray:

@@ -13,7 +13,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from skdreval._distances.inputs import data_space
 from skdreval._distances.neighbors import nearest_rows
 from skdreval._evidence.borders import find_borders
-from skdreval._evidence.coordinates import coordinates_of, without_skew
+from skdreval._evidence.coordinates import axes_of, without_skew
 from skdreval._evidence.gaps import GapTest
 from skdreval._evidence.line import Line
 
@@ -66,7 +66,7 @@ def test_a_third_group_between_two_fills_their_gap():
 def test_wide_rows_keep_their_distances_in_few_coordinates():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(700, 6)) @ rng.normal(size=(6, 150))
-    ratios = pdist(coordinates_of(data_space(X, "euclidean"))) / pdist(X)
+    ratios = pdist(axes_of(data_space(X, "euclidean")).points) / pdist(X)
     np.testing.assert_allclose(ratios, ratios[0], rtol=1e-5)
 
 
