@@ -44,6 +44,8 @@ class ClusterAssessment(VersionedPickle):
 
     Attributes
     ----------
+    labels : array-like of shape (n_samples,)
+        The labels as they were given.
     merged_labels : array-like of shape (n_samples,)
         Joined clusters take the name of the largest of them. Noise and missing labels stay as they were.
         A column of pandas or polars gives such a column, and anything else an array.
