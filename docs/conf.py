@@ -2,6 +2,7 @@ project = "skdreval"
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 default_role = "code"
+myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 napoleon_use_ivar = True
 autodoc_typehints = "none"

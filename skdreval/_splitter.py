@@ -30,6 +30,7 @@ class WholeDataSplit(VersionedPickle, BaseCrossValidator):
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
+            The data, of which only the number of rows is used.
         y, groups : array-like of shape (n_samples,), default=None
             Ignored.
 

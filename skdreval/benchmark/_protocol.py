@@ -56,8 +56,12 @@ def saturn_protocol(
         for another reducer, its settings as they are.
     n_seeds : int, default=1
         Runs of each setting, which are averaged. The paper has one.
-    n_jobs, random_state, verbose
-        As in `UMAPSearch`.
+    n_jobs : int, default=None
+        Number of joblib workers; None is one. The result does not depend on it.
+    random_state : int, RandomState or None, default=0
+        Decides the seeds of all the runs.
+    verbose : int, default=0
+        Whether to show progress bars.
 
     Returns
     -------

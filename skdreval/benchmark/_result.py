@@ -31,9 +31,9 @@ class ComparisonResult(VersionedPickle):
     """What `compare_reducers` found.
 
     A failed fit has no scores, and enters no mean. Only a ranking counts it, as level with the worst fit
-    of that data set and size.
+    of that data set and size. Each of the parameters is also an attribute.
 
-    Attributes
+    Parameters
     ----------
     results : DataFrame
         One row for each data set, label column, method, size and seed. `status` is "ok", "error",
@@ -45,7 +45,7 @@ class ComparisonResult(VersionedPickle):
         Each method's geometry.
     missing : dict
         For each default method that is not installed, how to install it.
-    metric : str
+    metric : str, default="euclidean"
         The name of the data's metric, under which the methods were scored.
     """
 
