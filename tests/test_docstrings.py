@@ -2,7 +2,6 @@
 
 import inspect
 from importlib import import_module
-from importlib.util import find_spec
 
 import pytest
 from numpydoc.validate import validate
@@ -32,7 +31,7 @@ def public_members(cls):
 
 def public_objects():
     found = {"skdreval._reducers.reducer.Reducer": import_module("skdreval._reducers.reducer").Reducer}
-    for module in [import_module(name) for name in MODULES if find_spec(name)]:
+    for module in map(import_module, MODULES):
         found.update({f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__})
     for path, value in found.items():
         if inspect.isclass(value) or inspect.isfunction(value):
