@@ -29,18 +29,21 @@ result.to_csv("benchmark_study.csv")
 
 for column in labels:
     part = result.select(labels=column, n_components=options.sizes[0])
-    for by in ["labels", "clusters", *["label_order"] * ("label_order" in part.results.dropna(axis=1, how="all"))]:
-        print(
-            f"{column}, ranked by {by}:",
-            ", ".join(f"{m} {s:.2f}" for m, s in part.ranking(by).score.head(6).items()),
-        )
+    rankings = ["labels", "clusters"]
+    if "label_order" in part.results.dropna(axis=1, how="all"):
+        rankings.append("label_order")
+    for by in rankings:
+        best = part.ranking(by).score.head(6)
+        print(f"{column}, ranked by {by}:", ", ".join(f"{method} {score:.2f}" for method, score in best.items()))
 tables = [
     result.concordance("labels"),
     result.concordance("clusters"),
     result.correlation(),
     result.clusterer_scores(),
 ]
-for table in [*tables, *([result.trend()] if len(options.sizes) > 2 else []), result.costs()]:
+if len(options.sizes) > 2:
+    tables.append(result.trend())
+for table in [*tables, result.costs()]:
     print(table.round(3).to_string(), end="\n\n")
 plot.RankingDisplay.from_result(result).figure_.savefig("benchmark_study.png")
 

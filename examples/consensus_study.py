@@ -68,8 +68,14 @@ if __name__ == "__main__":
     if labels.empty:
         parser.error("--table needs --labels")
     known = labels.iloc[:, 0].notna().to_numpy()
-    X, y = X[known], labels.iloc[known, 0].to_numpy()
-    neighbors, n_runs = ([k for k in range(10, 101, 5) if k < len(X)], 100) if options.full else ([10, 30], 16)
+    X = X[known]
+    y = labels.iloc[known, 0].to_numpy()
+    if options.full:
+        neighbors = [k for k in range(10, 101, 5) if k < len(X)]
+        n_runs = 100
+    else:
+        neighbors = [10, 30]
+        n_runs = 16
     with tempfile.TemporaryDirectory() as folder:
         search = sweep(X, y, neighbors, n_runs, options.memory or folder, options.jobs, tune=True)
 

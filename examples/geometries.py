@@ -10,7 +10,8 @@ X, y = load_digits(return_X_y=True)
 scorer = EmbeddingScorer("trustworthiness")  # It reads the geometry from the estimator.
 models = {}
 for space in "euclidean", "haversine", "hyperboloid":
-    model = models[space] = ConsensusUMAPClusterer(32, output_metric=space, n_components=2, random_state=0).fit(X)
+    model = ConsensusUMAPClusterer(32, output_metric=space, n_components=2, random_state=0).fit(X)
+    models[space] = model
     index = adjusted_rand_score(y, model.labels_)
     print(f"{space}: {model.n_clusters_} clusters, index {index:.2f}, trustworthiness {scorer(model, X):.3f}")
 

@@ -1,37 +1,28 @@
 """Cluster text through TF-IDF. The documents are the summaries in scikit-learn's own docstrings."""
 
 import numpy as np
-from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
 from sklearn.utils.discovery import all_estimators, all_functions
 
-from skdreval import ConsensusUMAPClusterer, EmbeddingScorer, WholeDataSplit, plot
+from skdreval import ConsensusUMAPClusterer, plot, report
 
-documents = [(item.__doc__ or "").partition("Parameters\n")[0] for _, item in all_estimators() + all_functions()]
-documents = [text for text in documents if len(text.split()) > 15]
+summaries = {}
+for name, item in all_estimators() + all_functions():
+    summary = (item.__doc__ or "").partition("Parameters\n")[0]
+    if len(summary.split()) > 15:
+        summaries[name] = summary
+
 tfidf = TfidfVectorizer(stop_words="english", min_df=3, max_df=0.2, token_pattern="[a-z]{3,}")
+weights = tfidf.fit_transform(summaries.values())  # A sparse matrix, which stays sparse.
+model = ConsensusUMAPClusterer(metric="cosine", random_state=0).fit(weights)
 
-# The scorer judges the embedding against the sparse TF-IDF matrix.
-scorer = EmbeddingScorer("neighbors_kept", metric="cosine")
-grid = {"truncatedsvd__n_components": [2, 10, 50]}
-search = GridSearchCV(
-    make_pipeline(tfidf, TruncatedSVD(random_state=0)), grid, scoring=scorer, cv=WholeDataSplit()
-)
-print("Neighbours kept by 2, 10 and 50 components:", search.fit(documents).cv_results_["mean_test_score"].round(2))
+words = tfidf.get_feature_names_out()
+topics = {}
+for cluster in range(model.n_clusters_):
+    totals = np.asarray(weights[model.labels_ == cluster].sum(axis=0)).ravel()
+    topics[cluster] = " ".join(words[np.argsort(-totals)[:2]])
+print(model.clusters_[["size", "stability", "verdict"]].assign(topic=topics).round(2).to_string())
 
-model = ConsensusUMAPClusterer(
-    metric="cosine", n_neighbors=10, n_components=2, min_cluster_size=12, random_state=0
-)
-labels = make_pipeline(tfidf, model).fit_predict(documents)
-weights, words = tfidf.transform(documents), tfidf.get_feature_names_out()
-topics = [
-    " ".join(words[np.asarray(weights[labels == c].sum(axis=0)).ravel().argsort()[:-3:-1]])
-    for c in range(model.n_clusters_)
-]
-for topic, stability in zip(topics, model.cluster_stability_, strict=True):
-    print(f"{stability:.2f}  {topic}")
-plot.EmbeddingDisplay.from_estimator(model, color=[topics[c] if c >= 0 else None for c in labels]).figure_.savefig(
-    "text.png"
-)
+row_topics = [topics.get(label) for label in model.labels_]  # Noise has none.
+plot.EmbeddingDisplay.from_estimator(model, color=row_topics).figure_.savefig("text.png")
+report(model, hover={"name": list(summaries), "topic": row_topics}).save("text.html")
