@@ -15,6 +15,8 @@ from skdreval._runtime.cancelling import stop_if_abandoned
 # `split_features` and a constant. `python -m tests.quality.fit_choice` fits it, and the threshold.
 WEIGHTS = np.array([4.57, -2.91, -3.72, -0.79, 0.96])
 THRESHOLD = 0.36
+_MOST_FITTED_ROWS = 5000
+_LEAST_THRESHOLD = 0.32
 _ROWS_FOR_WIDTH = 64
 _ROWS_FOR_TYPICAL_DISTANCE = 500
 _ROWS_FOR_SEPARATION = 1000
@@ -24,7 +26,12 @@ _MOST_SEPARATION = 20.0
 _PLAIN_WIDTH = 0.7
 _PLAIN_P_VALUE = 0.001
 _PLAIN_DEPTH = 0.6
-_PLAIN_CHANCE = 0.3
+_PLAIN_CHANCE = 0.28
+
+
+def threshold_for(n_rows: int) -> float:
+    """Ask more of data that are larger than the model's: with many rows, even a cut through a cloud is clean."""
+    return float(np.clip(THRESHOLD * (_MOST_FITTED_ROWS / n_rows) ** 0.05, _LEAST_THRESHOLD, THRESHOLD))
 
 
 def split_features(splits: Splits, evidence: GapTest) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skdreval._consensus.choice import THRESHOLD, critical_thresholds, sameness, split_features
+from skdreval._consensus.choice import critical_thresholds, sameness, split_features, threshold_for
 from skdreval._consensus.clouds import inside_clouds
 from skdreval._consensus.coassociation import ABSENT, NOISE
 from skdreval._consensus.core import Core
@@ -23,12 +23,10 @@ def grow_tree(votes: Votes, core: Core, evidence: GapTest, min_cluster_size: int
         return Hierarchy.of_labels(core.heaps, evidence.coordinates)
     splits = split_repeatedly(votes, core.counts, min_cluster_size)
     chances = sameness(splits, split_features(splits, evidence), evidence)
-    return choose_level(splits, chances, evidence)
+    return choose_level(splits, chances, evidence, threshold_for(splits.n_rows))
 
 
-def choose_level(
-    splits: Splits, chances: np.ndarray, evidence: GapTest, threshold: float = THRESHOLD
-) -> Hierarchy:
+def choose_level(splits: Splits, chances: np.ndarray, evidence: GapTest, threshold: float) -> Hierarchy:
     """Make the splits that probably part two kinds of rows, unless they lie in one cloud."""
     thresholds = critical_thresholds(splits, chances)
     smaller_sides = np.minimum(splits.middles - splits.starts, splits.stops - splits.middles)
