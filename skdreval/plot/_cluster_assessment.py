@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.cluster.hierarchy import leaves_list, linkage
 
 from skdreval._assessment.clusters import ClusterAssessment, assess_clusters
 from skdreval._colors import GREY
@@ -15,13 +16,14 @@ from skdreval._evidence.borders import GAP
 from skdreval._validation.optional import require
 from skdreval.plot._base import Display
 from skdreval.plot._classes import class_name
-from skdreval.plot._heat_map import label_axis
-from skdreval.plot._style import VERDICT_COLORS, side_legend
+from skdreval.plot._heat_map import label_cells, side_for
+from skdreval.plot._style import LIGHT_GREY, VERDICT_COLORS, side_legend
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_WITH_NUMBERS = 24
+_DEEPER_THAN_ANY = 1.1
 
 
 class ClusterAssessmentDisplay(Display):
@@ -73,12 +75,16 @@ class ClusterAssessmentDisplay(Display):
             raise TypeError(f"result must come from assess_clusters, but is a {type(result).__name__}.")
         clusters = result.clusters
         groups = pd.factorize(clusters["merged_into"])[0]
-        order = clusters.index[np.argsort(groups, kind="stable")]
         pairs = result.pairs
-        places = np.column_stack([order.get_indexer(pairs[end]) for end in ("first", "second")])
-        names = [class_name(name) for name in order]
+        ends = np.column_stack([clusters.index.get_indexer(pairs[end]) for end in ("first", "second")])
+        depths = pairs["depth"].to_numpy(float)
+        if len(clusters) > _MOST_WITH_NUMBERS:
+            groups = _closest_together(groups, ends, depths)
+        order = np.argsort(groups, kind="stable")
+        names = [class_name(name) for name in clusters.index[order]]
+        places = np.argsort(order)[ends]
         verdicts = pairs["verdict"].to_numpy(str)
-        return cls(names, np.bincount(groups), places, verdicts, pairs["depth"].to_numpy(float)).plot(ax)
+        return cls(names, np.bincount(groups), places, verdicts, depths).plot(ax)
 
     @classmethod
     def from_predictions(
@@ -105,7 +111,7 @@ class ClusterAssessmentDisplay(Display):
         return cls.from_result(assess_clusters(X, labels, metric=metric), ax=ax)
 
     def _figure_size(self) -> tuple[float, float]:
-        side = float(np.clip(1.5 + 0.27 * len(self.names), 4, 9))
+        side = max(side_for(len(self.names), 1.8, 0.27), 4)
         return side + 1.8, side
 
     def _draw(self, ax: Axes) -> None:
@@ -133,11 +139,24 @@ class ClusterAssessmentDisplay(Display):
             if size > 1:
                 ax.add_patch(patches.Rectangle((stop - size - 0.5,) * 2, size, size, **frame))
 
-        ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), aspect="equal", xlabel="cluster", ylabel="cluster")
+        ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), xlabel="cluster", ylabel="cluster")
         ax.set_title(title, fontsize="medium")
+        if n > _MOST_WITH_NUMBERS:  # To lead the eye from a cell to its names.
+            ax.grid(color=LIGHT_GREY, linewidth=0.2)
+            ax.set_axisbelow(True)
         ax.spines[:].set_color(GREY)
-        label_axis(ax.yaxis, self.names, may_slant=False)
-        label_axis(ax.xaxis, self.names, may_slant=True)
+        label_cells(ax, self.names, self.names)
         handles = [patches.Patch(color=fill) for fill in VERDICT_COLORS.values()]
         handles += [patches.Patch(fill=False, edgecolor=GREY), patches.Patch(**frame)]
         side_legend(ax, handles, [*VERDICT_COLORS, "not neighbours", "joined"])
+
+
+def _closest_together(groups: np.ndarray, ends: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    """Number the clusters' groups anew, so that those with shallow valleys between them lie side by side."""
+    n_groups = groups.max() + 1
+    if n_groups == 1:
+        return groups
+    distances = np.full((n_groups, n_groups), _DEEPER_THAN_ANY)
+    np.minimum.at(distances, tuple(np.sort(groups[ends]).T), np.nan_to_num(depths, nan=1).clip(0))
+    tree = linkage(distances[np.triu_indices(n_groups, 1)], "average")
+    return np.argsort(leaves_list(tree))[groups]

@@ -20,6 +20,8 @@ from skdreval.plot._style import open_frame, plain_log_axis, side_legend, style_
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_POINT_SIZE = 22
+
 
 class RankingDisplay(Display):
     """Methods by measures, best first. Cells show the mean value, shaded from the worst method to the best.
@@ -172,14 +174,15 @@ class CostDisplay(Display):
         scores = MEASURES[measure].as_score(table[measure])
         unbeaten = table[scores >= scores.cummax()]
         ax.step(unbeaten.seconds, unbeaten[measure], where="post", color=COLORS[1], zorder=1)
-        ax.scatter(table.seconds, table[measure], color=COLORS[0], s=22)
+        ax.scatter(table.seconds, table[measure], color=COLORS[0], s=_POINT_SIZE)
         powers = np.log10(table.seconds)
         ticks = 10 ** np.arange(np.floor(powers.min()), np.ceil(powers.max()) + 1)
         ax.set_xscale("log")
         plain_log_axis(ax.xaxis, ticks.tolist())
         ax.margins(0.08)
         open_frame(ax, "seconds for one fit", measure)
-        Names(ax, table.to_numpy(), np.arange(len(table)), [str(name) for name in table.index], font_size=8)
+        names = [str(name) for name in table.index]
+        Names(ax, table.to_numpy(), np.arange(len(table)), names, font_size=8, point_size=_POINT_SIZE)
 
 
 def _choose_measure(result: ComparisonResult, measure: str | None) -> str:

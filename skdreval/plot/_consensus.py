@@ -15,13 +15,16 @@ from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_count
 from skdreval.plot._base import Display, flat_axes
 from skdreval.plot._classes import read_classes
-from skdreval.plot._heat_map import heat_map
+from skdreval.plot._heat_map import heat_map, side_for
 from skdreval.plot._inputs import check_paired, fitted_consensus
-from skdreval.plot._style import Keywords, open_frame, plain_log_axis
+from skdreval.plot._style import Keywords, legend_above, open_frame, plain_log_axis
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+_ROOM_FOR_A_NAME = 0.03  # Of the matrix's side.
+_MOST_WITH_BORDERS = 30  # More lines would hide the matrix.
 
 
 class CoassociationDisplay(Display):
@@ -79,20 +82,21 @@ class CoassociationDisplay(Display):
 
         n_shown = len(self.labels)
         clusters, starts, sizes = np.unique(self.labels, return_index=True, return_counts=True)
-        has_room = sizes >= n_shown / 50  # For a name.
-        names = [_cluster_name(cluster) for cluster in clusters[has_room]]
         middles = starts + sizes / 2 - 0.5
+        named = _spaced_out(middles, _ROOM_FOR_A_NAME * n_shown)
+        names = [_cluster_name(cluster) for cluster in clusters[named]]
         crowded = len(names) > 15
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_ticks(middles[has_room], names, fontsize=7 if crowded else "small")
+            axis.set_ticks(middles[named], names, fontsize=7 if crowded else "small")
         rotation = 0
         if crowded or clusters[0] < 0:
             rotation = 90
         ax.tick_params("x", labelrotation=rotation)
 
-        for border in starts[starts > 0] - 0.5:
-            ax.axhline(border, color=GREY, linewidth=0.4)
-            ax.axvline(border, color=GREY, linewidth=0.4)
+        if len(clusters) <= _MOST_WITH_BORDERS:
+            for border in starts[starts > 0] - 0.5:
+                ax.axhline(border, color=GREY, linewidth=0.4)
+                ax.axvline(border, color=GREY, linewidth=0.4)
         title = "rows by cluster"
         if n_shown < self.n_samples:
             title += f" ({n_shown:,} of {self.n_samples:,} shown)"
@@ -169,7 +173,7 @@ class RunsDisplay(Display):
             if len(values) > 0:
                 shares = np.full(len(values), 1 / len(values))
                 ax.hist(values, bins, weights=shares, linewidth=2, **style)
-        ax.legend(frameon=False, fontsize="small")
+        legend_above(ax)
         open_frame(ax, "adjusted Rand index", "share")
 
 
@@ -210,7 +214,7 @@ class SettlingDisplay(Display):
         bottom, _ = ax.get_ylim()
         ax.set(xscale="log", ylim=(min(0.9, bottom), 1.005))
         plain_log_axis(ax.xaxis, n_runs.tolist())
-        ax.legend(frameon=False)
+        legend_above(ax)
         open_frame(ax, "runs in the consensus", "adjusted Rand index")
 
 
@@ -277,9 +281,7 @@ class ContingencyDisplay(Display):
 
     def _figure_size(self) -> tuple[float, float]:
         n_labels, n_clusters = self.counts.shape
-        width = min(3.2 + 0.4 * n_clusters, 12)
-        height = min(1.6 + 0.3 * n_labels, 10)
-        return width, height
+        return side_for(n_clusters, 3.6, 0.4), side_for(n_labels, 1.6, 0.3)
 
     def _draw(self, ax: Axes) -> None:
         counts = self.counts.to_numpy()
@@ -288,6 +290,15 @@ class ContingencyDisplay(Display):
         known, found = self.counts.axes
         self.image_ = heat_map(ax, shares, known, found, texts, "share of the label", cmap="Blues", vmin=0, vmax=1)
         ax.set(xlabel="cluster", ylabel="known label")
+
+
+def _spaced_out(places: np.ndarray, room: float) -> list[int]:
+    """Choose as many of the places as will keep so much room between them."""
+    chosen: list[int] = []
+    for index in np.argsort(places):
+        if not chosen or places[index] - places[chosen[-1]] >= room:
+            chosen.append(index)
+    return chosen
 
 
 def _cluster_name(label: int) -> str:

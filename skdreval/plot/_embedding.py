@@ -256,6 +256,8 @@ class EmbeddingDisplay(PointsDisplay):
         return get_geometry(self.output_metric).projection(self.projection)
 
     def _writes_names(self) -> bool:
+        if self.projection == "3d":
+            return False
         if self.show_names is None:
             return len(self._coloring.names) > len(COLORS)
         return self.show_names
@@ -289,7 +291,8 @@ class EmbeddingDisplay(PointsDisplay):
         if names and self._writes_names() and not points.is_3d:
             codes = np.where(points.picture.behind, -1, self._coloring.codes[points.rows])
             font_size = 8 if len(names) <= _MOST_WITH_LARGE_NAMES else 6.5
-            Names(ax, points.picture.points, codes, names, font_size)
+            point_size = float(np.median(self._scatter_options.get("s", points.size)))
+            Names(ax, points.picture.points, codes, names, font_size=font_size, point_size=point_size)
         handles, labels = self._coloring.legend_entries(palette)
         if handles:
             side_legend(ax, handles, labels, self.color_name)

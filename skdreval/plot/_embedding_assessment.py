@@ -14,7 +14,7 @@ from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_choice
 from skdreval.plot._base import flat_axes
 from skdreval.plot._points import Points, PointsDisplay
-from skdreval.plot._style import DARK_GREY, LIGHT_GREY, Keywords, legend_in_a_row, open_frame
+from skdreval.plot._style import DARK_GREY, LIGHT_GREY, Keywords, legend_above, legend_below, open_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _MARKED_AREA = 2.5  # Of a marked point, against the others, while they are few.
 _INK_OF_THE_MARKED = 3000  # In square points, as is the next. Among a million, a few rows must still show.
-_VISIBLE_SIZE = 9
+_VISIBLE_SIZE = 26
 _MEASURE_NAMES = {
     "misplaced_share": "rows in place",
     "neighbors_kept": "neighbours kept",
@@ -176,13 +176,15 @@ class EmbeddingAssessmentDisplay(PointsDisplay):
         ]
         line = require("matplotlib.lines", "plot").Line2D
         handles = []
+        labels = []
         for name, chosen, size, style in kinds:
-            handles.append(line([], [], linestyle="", label=f"{name} ({chosen.sum():,})", **style))
+            handles.append(line([], [], linestyle="", **style))
+            labels.append(f"{name} ({chosen.sum():,})")
             if chosen.any():
                 points.scatter(np.flatnonzero(chosen[points.rows]), s=size, **style)
         points.draw_frame()
         ax.set_title(f"Misplaced: {misplaced.sum():,} of {len(rows):,} rows ({misplaced.mean():.1%})", loc="left")
-        ax.legend(handles=handles, loc="upper center", bbox_to_anchor=(0.5, 0), **legend_in_a_row(len(kinds)))
+        legend_below(ax, handles, labels)
 
     def _draw_measures(self, ax: Axes) -> None:
         values = self.assessment.measures[["chance", "pca", "value"]].copy()
@@ -195,4 +197,4 @@ class EmbeddingAssessmentDisplay(PointsDisplay):
         ax.set_yticks(heights, [_MEASURE_NAMES.get(name, name) for name in values.index])
         ax.set(ylim=(len(values) - 0.5, -0.5), xlim=(min(0, values.min(axis=None)) - 0.05, 1.05))
         open_frame(ax, "higher is better", "")
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), **legend_in_a_row(3))
+        legend_above(ax)

@@ -14,12 +14,13 @@ from skdreval.plot._style import Keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
     from matplotlib.image import AxesImage
 
-_MOST_TICKS = 60
+_LARGEST_FONT = 8.3  # In points.
+_SMALLEST_FONT = 4.5
+_TALLEST_BAR = 5  # In inches.
 _MOST_WRITTEN_CELLS = 500
-_MOST_UPRIGHT_CHARACTERS = 50
+_WIDTH_OF_A_CHARACTER = 0.65  # Of the font's size.
 _LUMINANCE_OF_RGB = [0.3, 0.59, 0.11]
 
 
@@ -40,20 +41,39 @@ def heat_map(
     colors = require("matplotlib", "plot").colormaps[cmap].with_extremes(bad=GREY)
     masked = np.ma.masked_invalid(values)
     image = ax.imshow(masked, colors, aspect="auto", interpolation="nearest", vmin=vmin, vmax=vmax, origin=origin)
-    label_axis(ax.yaxis, [str(row) for row in rows], may_slant=False)
-    label_axis(ax.xaxis, [str(column) for column in columns], may_slant=True)
     if values.size <= _MOST_WRITTEN_CELLS:
         luminance = image.to_rgba(masked)[..., :3] @ _LUMINANCE_OF_RGB
         inks = np.where(luminance < 0.5, "w", "k")
         for (row, column), text in np.ndenumerate(texts):
             ax.text(column, row, text, ha="center", va="center", fontsize=8, color=str(inks[row, column]))
-    ax.figure.colorbar(image, ax=ax, label=title, aspect=30)
+    shrink = min(1, _TALLEST_BAR * ax.figure.dpi / ax.bbox.height)
+    ax.figure.colorbar(image, ax=ax, label=title, aspect=30, shrink=shrink, pad=0.03)
+    label_cells(ax, [str(row) for row in rows], [str(column) for column in columns])
     return image
 
 
-def label_axis(axis: Axis, labels: list[str], may_slant: bool) -> None:
-    step = math.ceil(len(labels) / _MOST_TICKS)
-    style: Keywords = {"parse_math": False, "fontsize": "small"}
-    if may_slant and max(map(len, labels)) * len(labels) > _MOST_UPRIGHT_CHARACTERS:
-        style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    axis.set_ticks(range(0, len(labels), step), labels[::step], **style)
+def label_cells(ax: Axes, rows: list[str], columns: list[str]) -> None:
+    """Name every row and column, in smaller type if need be. Only if that cannot be read are some left out."""
+    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    step, size = _step_and_font(height / len(rows))
+    ax.set_yticks(range(0, len(rows), step), rows[::step], fontsize=size, parse_math=False)
+
+    pitch = width / len(columns)
+    step, size = _step_and_font(pitch)
+    style: Keywords = {}
+    if pitch < 2 * size:
+        style = {"rotation": 90}
+    elif pitch < _WIDTH_OF_A_CHARACTER * size * (max(map(len, columns)) + 1):
+        style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(0, len(columns), step), columns[::step], fontsize=size, parse_math=False, **style)
+
+
+def side_for(n_cells: int, margin: float, inches_per_cell: float) -> float:
+    """Give a figure's side in inches: at most 10 while the names still fit, and never over 15."""
+    roomy = min(margin + inches_per_cell * n_cells, 10)
+    return min(max(roomy, margin + 0.08 * n_cells), 15)
+
+
+def _step_and_font(pitch: float) -> tuple[int, float]:
+    step = math.ceil(_SMALLEST_FONT / pitch)
+    return step, min(0.9 * step * pitch, _LARGEST_FONT)

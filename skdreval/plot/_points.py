@@ -44,7 +44,8 @@ class PointsDisplay(Display):
             The display, drawn.
         """
         collection = require("matplotlib.collections", "plot").PathCollection
-        self._scatter_options = require("matplotlib.cbook", "plot").normalize_kwargs(scatter_options, collection)
+        given = {name: value for name, value in scatter_options.items() if value is not None}
+        self._scatter_options = require("matplotlib.cbook", "plot").normalize_kwargs(given, collection)
         if {"c", "color", "facecolor"} & set(self._scatter_options):
             raise TypeError("The display colours its points. Give it values as `color`, and colours as `cmap`.")
         return super().plot(ax)

@@ -20,13 +20,14 @@ from skdreval.metrics import neighbor_curves
 from skdreval.metrics._comparison import Comparison
 from skdreval.metrics._options import Data, Options, SampleSize
 from skdreval.plot._base import Display
-from skdreval.plot._style import open_frame, plain_log_axis, side_legend, style_of
+from skdreval.plot._style import legend_above, open_frame, plain_log_axis, side_legend, style_of
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 _MOST_MEDIANS = 20
+_FEWEST_PAIRS_FOR_A_MEDIAN = 200
 _MOST_POINTS_OF_A_CURVE = 400
 
 
@@ -148,11 +149,11 @@ class ShepardDisplay(Display):
         bar = ax.figure.colorbar(tiles, ax=ax, label="pairs")
         counts = np.asarray(tiles.get_array())
         plain_log_axis(bar.ax.yaxis, _powers_of_ten(counts.max()))
-        bins = np.array_split(np.argsort(self.original), min(_MOST_MEDIANS, n_pairs))
-        original_medians = [np.median(self.original[pairs]) for pairs in bins]
-        embedded_medians = [np.median(self.embedded[pairs]) for pairs in bins]
-        ax.plot(original_medians, embedded_medians, color=COLORS[5], linewidth=2, label="median")
-        ax.legend(frameon=False, loc="upper left")
+        pairs = pd.DataFrame({"original": self.original, "embedded": self.embedded})
+        bins = pairs.groupby(pd.cut(self.original, _MOST_MEDIANS, labels=False))
+        medians = bins.median()[bins.size() >= min(_FEWEST_PAIRS_FOR_A_MEDIAN, n_pairs / _MOST_MEDIANS)]
+        ax.plot(medians["original"], medians["embedded"], color=COLORS[5], linewidth=2, label="median")
+        legend_above(ax)
         open_frame(ax, "distance in the data", "distance in the embedding")
 
 
@@ -270,6 +271,9 @@ class NeighborCurveDisplay(Display):
             data, embedding, sample_size=sample_size, random_state=random_state, ax=ax, **spaces, **unused_options
         )
 
+    def _figure_size(self) -> tuple[float, float]:
+        return 7.4, 4.6
+
     def _draw(self, ax: Axes) -> None:
         handles: list[Artist] = []
         labels = []
@@ -291,7 +295,7 @@ class NeighborCurveDisplay(Display):
         ax.set(xscale="log", ylim=(bottom, 1.02))
         plain_log_axis(ax.xaxis, _powers_of_ten(k[-1]))
         side_legend(ax, handles, labels)
-        open_frame(ax, "neighbourhood size k", "R_NX")
+        open_frame(ax, "neighbourhood size k", "neighbours kept beyond chance (R_NX)")
 
 
 def _find_embedding(

@@ -66,7 +66,7 @@ class Coloring:
     def palette(self, points: Points, options: Keywords) -> np.ndarray:
         """Give each class's colour: from the user's `cmap`, or else such that neighbours among `points` differ."""
         n_classes = max(len(self.names), 1)
-        if options.get("cmap") is None:
+        if "cmap" not in options:
             colors = class_colors(points.picture.points, self.codes[points.rows], n_classes)
             return require("matplotlib.colors", "plot").to_rgba_array(colors)
         cmap = require("matplotlib", "plot").colormaps.get_cmap(options["cmap"])
@@ -133,7 +133,7 @@ def _draw_numbers(
 ) -> PathCollection:
     """Draw numbers on a scale. If it has a `worst` end, the rows at that end are dark, large and on top."""
     style: Keywords = {"cmap": "viridis"}
-    if options.get("norm") is None:
+    if "norm" not in options:
         style["vmin"], style["vmax"] = _limits(numbers, worst)
     values = numbers[points.rows[chosen]]
     if worst is not None:

@@ -19,6 +19,7 @@ Keywords = dict[str, Any]  # For a call of matplotlib.
 MARKERS = "o^sDvP"
 LIGHT_GREY = "#DDDDDD"
 DARK_GREY = "#666666"
+BEHIND_TEXT = {"boxstyle": "round,pad=0.12", "facecolor": "w", "linewidth": 0, "alpha": 0.8}
 VERDICT_COLORS = {GAP: COLORS[0], NO_GAP: COLORS[1], TOO_FEW_ROWS: GREY}
 
 _ENTRIES_PER_COLUMN = 21
@@ -51,6 +52,7 @@ def side_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[object], t
     if ax.figure.get_layout_engine() is None and ax.get_legend() is None:  # Nothing else will make room.
         share_of_width = 0.85 ** _legend_columns(len(labels))
         ax.set_position(ax.get_position(original=True).shrunk(share_of_width, 1))
+    ax.set_anchor("E")  # Axes of a fixed shape then keep their right edge, so the layout leaves the legend whole.
     # Given explicitly, so that labels that start with an underscore are not hidden.
     texts = [str(label) for label in labels]
     options = legend_options(len(texts)) | {"title": title, "title_fontsize": "small", "alignment": "left"}
@@ -58,10 +60,16 @@ def side_legend(ax: Axes, handles: Sequence[Artist], labels: Sequence[object], t
 
 
 def legend_below(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) -> None:
-    ax.legend(handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), **legend_in_a_row(len(labels)))
+    ax.legend(handles, labels, loc="upper center", bbox_to_anchor=(0.5, 0), **_in_a_row(len(labels)))
 
 
-def legend_in_a_row(n_entries: int) -> Keywords:
+def legend_above(ax: Axes) -> None:
+    """List the artists that have a label, where the list can hide none of them."""
+    handles, labels = ax.get_legend_handles_labels()
+    ax.legend(handles, labels, loc="lower center", bbox_to_anchor=(0.5, 1), **_in_a_row(len(labels)))
+
+
+def _in_a_row(n_entries: int) -> Keywords:
     return legend_options(n_entries) | {"ncols": n_entries, "handletextpad": 0.4, "columnspacing": 1}
 
 

@@ -15,7 +15,7 @@ from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_count
 from skdreval.plot._base import Display
 from skdreval.plot._inputs import fitted_consensus
-from skdreval.plot._style import DARK_GREY, VERDICT_COLORS, legend_below
+from skdreval.plot._style import BEHIND_TEXT, DARK_GREY, VERDICT_COLORS, legend_below
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -98,12 +98,11 @@ class TreeDisplay(Display):
 
         self._numbers = []
         self._sizes = []
-        halo = {"facecolor": "w", "linewidth": 0, "alpha": 0.75, "pad": 0.3}
         for place, cluster, size in zip(places, self.nodes["cluster"], self.nodes["size"], strict=True):
             style = {"textcoords": "offset points", "ha": "center", "va": "center", "in_layout": False}
             self._numbers.append(ax.annotate(str(cluster), place, (0, 0), size=8, **style))
             self._sizes.append(
-                ax.annotate(f"{size:,}", place, (0, 0), size=7, color=DARK_GREY, bbox=halo, **style)
+                ax.annotate(f"{size:,}", place, (0, 0), size=7, color=DARK_GREY, bbox=BEHIND_TEXT, **style)
             )
         ax.add_artist(Arranger(self._arrange))
         self._draw_levels(ax)
