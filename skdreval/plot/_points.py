@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 SCALE_OPTIONS = ("cmap", "norm", "vmin", "vmax")
 _OPTIONS_PER_ROW = ("s", "alpha", "linewidth", "edgecolor")
 _MOST_VECTOR_POINTS = 5000
+_FEWEST_STAMPED = 50_000
+_MOST_STAMPED_SIZES = 20
 _OPACITY = 0.85
 _OPACITY_BEHIND = 0.12
 
@@ -83,7 +85,12 @@ class Points:
             options.setdefault("linewidth", 0)
         for name in ("linewidth", "edgecolor"):  # `scatter` knows them by their plurals.
             options[f"{name}s"] = options.pop(name, None)
-        return self.ax.scatter(*self.picture.points[chosen].T, **options)
+        scatter = self.ax.scatter(*self.picture.points[chosen].T, **options)
+        if len(chosen) >= _FEWEST_STAMPED and not self.is_3d and _is_plain(scatter):
+            from skdreval.plot._stamps import Stamps
+
+            self.ax.add_artist(Stamps(scatter))
+        return scatter
 
     def _users_options(self, chosen: np.ndarray) -> Keywords:
         options = {name: value for name, value in self._options.items() if name not in SCALE_OPTIONS}
@@ -116,3 +123,7 @@ class Points:
         n_drawn = self.picture.points.shape[1]
         if n_dimensions > n_drawn:
             ax.set_xlabel(f"first {n_drawn} of {n_dimensions} dimensions", fontsize="small", color=DARK_GREY)
+
+
+def _is_plain(scatter: PathCollection) -> bool:
+    return not np.any(scatter.get_linewidth()) and len(np.unique(scatter.get_sizes())) <= _MOST_STAMPED_SIZES

@@ -9,13 +9,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.colors import LogNorm, to_hex
+from scipy.ndimage import uniform_filter
 from sklearn.datasets import make_blobs
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skdreval import ConsensusUMAPClusterer, assess_embedding, metrics
-from skdreval.plot import EmbeddingAssessmentDisplay, EmbeddingDisplay, PanelDisplay
+from skdreval.plot import EmbeddingAssessmentDisplay, EmbeddingDisplay, PanelDisplay, _points
 from tests.plot.looking import boxes_of_texts, drawn, overlapping
 
 X, y = make_blobs(200, n_features=6, centers=4, random_state=0)
@@ -96,8 +97,8 @@ def test_the_legend_has_the_colours_of_the_points_in_every_panel():
 
 
 def test_a_rare_class_shows_among_many_rows_and_the_pdf_is_small():
-    points = np.random.default_rng(0).normal(size=(40_000, 2))
-    display = EmbeddingDisplay.from_predictions(points, np.arange(40_000) < 6)
+    points = np.random.default_rng(0).normal(size=(60_000, 2))
+    display = EmbeddingDisplay.from_predictions(points, np.arange(60_000) < 6)
     common, rare = display.ax_.collections
     assert sorted(rows_of(rare, points)) == list(range(6))
     assert rare.get_sizes().min() > 10 * common.get_sizes().max()
@@ -184,3 +185,26 @@ def test_a_display_of_the_first_release_still_draws():
     path = Path(__file__).parents[1] / "releases" / "0.1.0" / "display.pickle.gz"
     display = pickle.loads(gzip.decompress(path.read_bytes()))[0].plot()
     assert len(drawn(display.ax_)) == len(display.embedding)
+
+
+@pytest.mark.parametrize(("kind", "size"), [("classes", 40), ("classes", 0.4), ("numbers", 40), ("worst", 40)])
+def test_stamped_points_look_as_a_scatter_does(kind, size, monkeypatch):
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(4000, 2))
+    values = points[:, 0] + rng.normal(size=4000)
+    color = np.digitize(values, [-1, 0, 1]) if kind == "classes" else values
+
+    def blurred_image(fewest_stamped):
+        monkeypatch.setattr(_points, "_FEWEST_STAMPED", fewest_stamped)
+        display = EmbeddingDisplay.from_predictions(
+            points, color, worst="low" if kind == "worst" else None, s=size
+        )
+        assert display.ax_.collections[0].get_visible() == (fewest_stamped > 4000)
+        limit = 2 if size > 1 else 40  # Some points lie outside the frame, or all lie in a heap.
+        display.ax_.set(xlim=(-limit, limit), ylim=(-limit, limit), adjustable="box")
+        display.figure_.canvas.draw()
+        return uniform_filter(np.asarray(display.figure_.canvas.buffer_rgba()) / 255, (25, 25, 1))
+
+    difference = np.abs(blurred_image(100) - blurred_image(10**6))
+    assert difference.mean() < 0.005
+    assert difference.max() < 0.1
