@@ -1,12 +1,22 @@
 """Arranging text when the size of the axes is known. This module needs matplotlib, so import it late."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.backend_bases import RendererBase
-from matplotlib.text import Text
+
+from skdreval._validation.optional import require
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.backend_bases import RendererBase
+    from matplotlib.text import Text
+else:
+    Artist = require("matplotlib.artist", "plot").Artist
+    Text = require("matplotlib.text", "plot").Text
 
 
 class Arranger(Artist):
@@ -15,16 +25,16 @@ class Arranger(Artist):
     A layout engine, a later colour bar or a zoom can all change them after `plot` has returned.
     """
 
-    def __init__(self, arrange: Callable[["Page"], None]) -> None:
+    def __init__(self, arrange: Callable[[Page], None]) -> None:
         super().__init__()
         self._arrange = arrange
         self._view: list[float] = []
         self.set(zorder=-np.inf, in_layout=False)
 
     def draw(self, renderer: RendererBase) -> None:
-        assert isinstance(self.axes, Axes)
-        page = Page(self.axes, renderer)
-        view = [*page.size.round(), *self.axes.viewLim.bounds]
+        ax = cast("Axes", self.axes)
+        page = Page(ax, renderer)
+        view = [*page.size.round(), *ax.viewLim.bounds]
         if view != self._view:
             self._view = view
             self._arrange(page)
@@ -37,7 +47,7 @@ class Page:
         self._ax = ax
         self._renderer = renderer
         self._points_per_pixel = 72 / ax.figure.dpi
-        self.size = ax.bbox.size * self._points_per_pixel
+        self.size = np.multiply(ax.bbox.size, self._points_per_pixel)
 
     def places(self, data: np.ndarray) -> np.ndarray:
         return (self._ax.transData.transform(data) - self._ax.bbox.p0) * self._points_per_pixel
@@ -45,4 +55,4 @@ class Page:
     def size_of(self, text: Text) -> np.ndarray:
         """Give the width and height of a text, and make it visible, as a hidden one has none."""
         text.set_visible(True)
-        return Text.get_window_extent(text, self._renderer).size * self._points_per_pixel
+        return np.multiply(Text.get_window_extent(text, self._renderer).size, self._points_per_pixel)

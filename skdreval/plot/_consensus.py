@@ -85,7 +85,7 @@ class CoassociationDisplay(Display):
         middles = starts + sizes / 2 - 0.5
         named = _spaced_out(middles, _ROOM_FOR_A_NAME * n_shown)
         names = [_cluster_name(cluster) for cluster in clusters[named]]
-        crowded = len(names) > 15
+        crowded = len(clusters) > 10  # Then names have two digits.
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_ticks(middles[named], names, fontsize=7 if crowded else "small")
         rotation = 0

@@ -54,16 +54,17 @@ def heat_map(
 
 def label_cells(ax: Axes, rows: list[str], columns: list[str]) -> None:
     """Name every row and column, in smaller type if need be. Only if that cannot be read are some left out."""
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
+    width, height = np.multiply(ax.bbox.size, 72 / ax.figure.dpi)
     step, size = _step_and_font(height / len(rows))
     ax.set_yticks(range(0, len(rows), step), rows[::step], fontsize=size, parse_math=False)
 
     pitch = width / len(columns)
     step, size = _step_and_font(pitch)
     style: Keywords = {}
-    if pitch < 2 * size:
+    fits_upright = pitch >= _WIDTH_OF_A_CHARACTER * size * (max(map(len, columns)) + 0.5)
+    if not fits_upright and pitch < 2 * size:
         style = {"rotation": 90}
-    elif pitch < _WIDTH_OF_A_CHARACTER * size * (max(map(len, columns)) + 1):
+    elif not fits_upright:
         style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(range(0, len(columns), step), columns[::step], fontsize=size, parse_math=False, **style)
 

@@ -96,7 +96,7 @@ class Points:
         options = {name: value for name, value in self._options.items() if name not in SCALE_OPTIONS}
         n_rows = self._shape[0]
         for name in _OPTIONS_PER_ROW:
-            values = options.get(name)
+            values = options.get(name, 0)
             if np.ndim(values) == 0 or isinstance(values, tuple):  # A tuple is one colour.
                 continue
             values = np.asarray(values)

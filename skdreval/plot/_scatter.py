@@ -133,9 +133,10 @@ def _draw_numbers(
 ) -> PathCollection:
     """Draw numbers on a scale. If it has a `worst` end, the rows at that end are dark, large and on top."""
     style: Keywords = {"cmap": "viridis"}
+    low, high = _limits(numbers, worst)
     if "norm" not in options:
-        style["vmin"], style["vmax"] = _limits(numbers, worst)
-    values = numbers[points.rows[chosen]]
+        style |= {"vmin": low, "vmax": high}
+    values = numbers[points.rows[chosen]].clip(low, high)  # Matplotlib would leave infinite ones out.
     if worst is not None:
         colors = _BEST_TO_WORST[::-1] if worst == "low" else _BEST_TO_WORST
         style["cmap"] = require("matplotlib.colors", "plot").LinearSegmentedColormap.from_list("worst", colors)

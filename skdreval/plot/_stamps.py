@@ -1,19 +1,28 @@
 """Drawing a scatter of very many points quickly. This module needs matplotlib, so import it late."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist, allow_rasterization
-from matplotlib.backend_bases import RendererBase
-from matplotlib.collections import PathCollection
-from matplotlib.path import Path
-from matplotlib.transforms import Affine2D
+
+from skdreval._validation.optional import require
+
+if TYPE_CHECKING:
+    from matplotlib import artist, path, transforms
+    from matplotlib.backend_bases import RendererBase
+    from matplotlib.collections import PathCollection
+else:
+    artist = require("matplotlib.artist", "plot")
+    path = require("matplotlib.path", "plot")
+    transforms = require("matplotlib.transforms", "plot")
 
 _N_LAYERS = 16  # Within one, each colour is drawn at once. With a single layer, one colour would hide the others.
 
 
-class Stamps(Artist):
+class Stamps(artist.Artist):
     """Draws in place of a scatter whose points have no edges and few sizes.
 
     Matplotlib renders each point of a scatter of several colours anew. It is many times faster at stamping one
@@ -26,7 +35,7 @@ class Stamps(Artist):
         scatter.set_visible(False)
         self.set(zorder=scatter.get_zorder(), rasterized=scatter.get_rasterized(), in_layout=False)
 
-    @allow_rasterization
+    @artist.allow_rasterization
     def draw(self, renderer: RendererBase) -> None:
         scatter = self._scatter
         scatter.update_scalarmappable()
@@ -40,10 +49,10 @@ class Stamps(Artist):
         context.set_clip_rectangle(self.get_clip_box())
         for rows in _alike(colors, sizes):
             first = rows[0]
-            scale = Affine2D().scale(np.sqrt(sizes[first]) * renderer.points_to_pixels(1))
-            path = Path(places[rows])
+            scale = transforms.Affine2D().scale(np.sqrt(sizes[first]) * renderer.points_to_pixels(1))
+            group = path.Path(places[rows])
             transform = scatter.get_offset_transform()
-            renderer.draw_markers(context, scatter.get_paths()[0], scale, path, transform, tuple(colors[first]))
+            renderer.draw_markers(context, scatter.get_paths()[0], scale, group, transform, tuple(colors[first]))
         context.restore()
 
 

@@ -15,7 +15,7 @@ from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_count
 from skdreval.plot._base import Display
 from skdreval.plot._inputs import fitted_consensus
-from skdreval.plot._style import BEHIND_TEXT, DARK_GREY, VERDICT_COLORS, legend_below
+from skdreval.plot._style import BEHIND_TEXT, DARK_GREY, VERDICT_COLORS, Keywords, legend_below
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -94,12 +94,12 @@ class TreeDisplay(Display):
         self.edges_ = require("matplotlib.collections", "plot").LineCollection(segments, colors=GREY, zorder=1)
         ax.add_collection(self.edges_)
         fills = self.nodes["verdict"].map(VERDICT_COLORS).tolist()
-        self.discs_ = ax.scatter(*places.T, c=fills, linewidths=0, zorder=2, clip_on=False)
+        self.discs_ = ax.scatter(places[:, 0], places[:, 1], c=fills, linewidths=0, zorder=2, clip_on=False)
 
         self._numbers = []
         self._sizes = []
+        style: Keywords = {"textcoords": "offset points", "ha": "center", "va": "center", "in_layout": False}
         for place, cluster, size in zip(places, self.nodes["cluster"], self.nodes["size"], strict=True):
-            style = {"textcoords": "offset points", "ha": "center", "va": "center", "in_layout": False}
             self._numbers.append(ax.annotate(str(cluster), place, (0, 0), size=8, **style))
             self._sizes.append(
                 ax.annotate(f"{size:,}", place, (0, 0), size=7, color=DARK_GREY, bbox=BEHIND_TEXT, **style)

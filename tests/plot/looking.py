@@ -9,7 +9,7 @@ from matplotlib.text import Text
 
 def boxes_of_texts(ax):
     """Draw the figure, and give the visible texts of the axes, each with its box in pixels."""
-    ax.figure.draw_without_rendering()
+    ax.get_figure(root=True).draw_without_rendering()
     shown = [text for text in ax.texts if text.get_visible()]
     return [(text.get_text(), Text.get_window_extent(text)) for text in shown]
 

@@ -29,12 +29,13 @@ def test_every_one_of_many_labels_is_named():
     assert overlapping(boxes) == []
 
 
-def test_the_names_of_a_coassociation_keep_apart():
-    labels = np.repeat(np.arange(100), 3)
+@pytest.mark.parametrize(("sizes", "least_named"), [([3] * 100, 25), ([30] * 10 + [10] * 3, 13)])
+def test_the_names_of_a_coassociation_keep_apart(sizes, least_named):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
     ax = plot.CoassociationDisplay(labels[:, None] == labels, labels).plot().ax_
     for axis in ax.xaxis, ax.yaxis:
         boxes = tick_boxes(axis)
-        assert len(boxes) >= 25
+        assert len(boxes) >= least_named
         assert overlapping(boxes) == []
 
 

@@ -135,6 +135,13 @@ def test_among_equal_rows_none_is_marked(worst):
     assert scatter.to_rgba(scatter.get_array())[:, :3].min() > 0.8
 
 
+def test_an_infinite_value_lies_at_the_end_of_the_scale():
+    values = np.append(X[1:, 2], np.inf)
+    (scatter,) = EmbeddingDisplay.from_predictions(Y, values, worst="high").ax_.collections
+    assert scatter.get_array().count() == 200
+    assert (rows_of(scatter)[-1], scatter.get_array()[-1]) == (199, X[1:, 2].max())
+
+
 def test_scatter_options_pass_through():
     for display in (
         EmbeddingDisplay(Y, y - 1),
