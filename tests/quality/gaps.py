@@ -1,6 +1,7 @@
 """How often `assess_clusters` claims a gap falsely, how often it finds one, and what merging does for Leiden.
 
-Run `python -m tests.quality.gaps`, perhaps with some of `clouds`, `power` and `gain`. It needs `igraph`.
+Run `python -m tests.quality.gaps`, perhaps with some of `clouds`, `power`, `graphs` and `gain`. It needs
+`igraph`.
 The constants were chosen on the clouds of seed 100, and on every other table, from the first.
 """
 
@@ -13,6 +14,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
 
 from skdreval._assessment.clusters import assess_clusters
 from skdreval._distances.inputs import data_space
@@ -84,6 +86,22 @@ def power():
         print(f"{distance} deviations apart; a gap by the true labels and by k-means:", np.mean(found, axis=0))
 
 
+def graphs():
+    """With only each row's 14 neighbours to go by."""
+
+    def assess(X, labels):
+        return assess_clusters(kneighbors_graph(X, 14, mode="distance"), labels, metric="precomputed")
+
+    drawn = draw_clouds(CLOUD_SEEDS[0]) | draw_new_kinds(CLOUD_SEEDS[0])
+    results = [assess(X, leiden(X, 1)) for X in drawn.values() if len(X) >= 500]
+    gap = np.mean(["gap" in set(result.pairs.verdict) for result in results])
+    whole = np.mean([len(set(result.merged_labels)) == 1 for result in results])
+    print(f"Of {len(results)} clouds cut by Leiden, {gap:.3f} have a gap and {whole:.3f} become whole.")
+    labels = np.arange(400) % 2
+    draws = np.random.default_rng(1000).normal(size=(50, 400, 20)) + labels[:, None] * 4 / 20**0.5
+    print("A gap at 4 deviations:", np.mean([assess(X, labels).pairs.verdict[0] == "gap" for X in draws]))
+
+
 def gain():
     rows = []
     for (number, name), seed in itertools.product(enumerate(tables.names()), LEIDEN_SEEDS):
@@ -100,6 +118,6 @@ def gain():
 
 
 if __name__ == "__main__":
-    for study in clouds, power, gain:
+    for study in clouds, power, graphs, gain:
         if study.__name__ in sys.argv or len(sys.argv) == 1:
             study()
