@@ -45,7 +45,7 @@ class Coloring:
         self.codes = np.zeros(n_rows, int)  # -1 is grey.
         grey_rows = {}
         if continuous:
-            self.numbers = values.to_numpy(float, na_value=np.nan)
+            self.numbers = _as_numbers(values)
             missing = np.isnan(self.numbers)
             self.codes[missing] = -1
             grey_rows = {"missing": missing}
@@ -82,6 +82,15 @@ class Coloring:
             colors.append(GREY)
         lines = require("matplotlib.lines", "plot")
         return [lines.Line2D([], [], linestyle="", marker="o", color=color) for color in colors], labels
+
+
+def _as_numbers(values: pd.Series) -> np.ndarray:
+    try:
+        return values.to_numpy(float, na_value=np.nan)
+    except ValueError as error:
+        raise ValueError(
+            "A colour scale needs numbers. For labels, leave out `continuous` and `worst`."
+        ) from error
 
 
 def _looks_continuous(values: pd.Series) -> bool:

@@ -179,6 +179,7 @@ def test_options_of_colour_and_shape():
         (Y, {"c": y}, TypeError, "as `color`"),
         (Y, {"s": [1, 2]}, ValueError, "s has 2 values for 200 rows"),
         (Y, {"worst": "big"}, ValueError, "worst"),
+        (Y, {"color": ["a", "b"] * 100, "worst": "low"}, ValueError, "scale needs numbers"),
         (Y * np.nan, {}, ValueError, "no row of the embedding is finite"),
         (Y, {"projection": "3d", "output_metric": "haversine"}, ValueError, "curved"),
     ],
