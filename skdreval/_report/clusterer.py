@@ -38,7 +38,7 @@ def clusterer_page(model: ConsensusUMAPClusterer, options: MapOptions) -> Page:
     headline, tone, findings = _verdict(model, clusters)
     figures = {
         "rows": f"{rows.n:,}",
-        "noise": percent(np.mean(model.labels_ < 0)),
+        "noise": percent((model.labels_ < 0).mean()),
         "runs of UMAP" if model.reducer is None else "runs": f"{len(model.run_labels_):,}",
     }
     if clusters["stability"].count():
@@ -51,7 +51,7 @@ def clusterer_page(model: ConsensusUMAPClusterer, options: MapOptions) -> Page:
         figures=figures,
         map=map_,
         tables=[_cluster_table(clusters, rows, levels[chosen], chosen)],
-        settings=content.settings_of(model.get_params(deep=False)),
+        settings=content.settings_of(model),
         tree=tree_of(model, levels, chosen),
     )
 

@@ -30,6 +30,7 @@ class Coloring(NamedTuple):
     names: list[str] | None = None
     n_named: int = 0
     ends: tuple[str, str] | None = None
+    marks_faults: bool = False  # Then all but the first class are drawn larger.
     level: str = ""  # Colourings of one name are told apart by this.
 
 

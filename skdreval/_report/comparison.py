@@ -5,7 +5,7 @@ import pandas as pd
 
 from skdreval._geometry import GEOMETRIES
 from skdreval._report import content
-from skdreval._report.content import Cell, Column, Link, Page, Table, count
+from skdreval._report.content import Cell, Column, Link, Page, Setting, Table, count
 from skdreval._report.maps import Layout, Map, MapOptions, Rows, make_map, refuse_hover
 from skdreval.benchmark import ComparisonResult
 from skdreval.metrics._catalog import MEASURES
@@ -23,10 +23,10 @@ def comparison_page(result: ComparisonResult, options: MapOptions) -> Page:
         "fits": f"{len(fits):,}",
         "failed fits": f"{(fits['status'] != 'ok').sum():,}",
     }
-    settings = {"metric": result.metric, "seeds": f"{results['seed'].nunique():,}"}
+    settings = {"metric": Setting(result.metric), "seeds": Setting(f"{results['seed'].nunique():,}")}
     for name, column in ("data sets", "dataset"), ("label columns", "labels"), ("sizes", "n_components"):
         if len(values := results[column].dropna().unique()):
-            settings[name] = ", ".join(map(content.as_text, values))
+            settings[name] = Setting(", ".join(map(content.as_text, values)))
     summary = result.summary()
     if not (results["status"] == "ok").any():
         failures = results.drop_duplicates("method")
@@ -87,7 +87,7 @@ def _map_of(
                 f"result.select(dataset={data_sets[0]!r}), or another."
             )
         notes.append(f"The map is of the data set {data_sets[0]}.")
-    chosen = {}
+    chosen: dict[str, np.ndarray] = {}
     for name in sorted(result.embeddings, key=lambda name: (name[2] < 2, name[2], name[3])):
         data_set, method, *_ = name
         if data_set == data_sets[0]:
@@ -112,7 +112,7 @@ def _ranking_table(summary: pd.DataFrame, scores: pd.Series, links: list[Link] |
         Column("Rank", content.number_cells(summary["rank"])),
         _method_column(summary),
         Column("Score", content.share_cells(scores), meaning),
-        Column("Seconds", content.number_cells(summary["seconds"], ",.2f"), "The median time of a fit."),
+        Column("Seconds", content.number_cells(summary["seconds"], ",.3f"), "The median time of a fit."),
         Column("Memory (MB)", content.number_cells(summary["peak_mb"], ",.0f"), "The most that a fit took."),
     ]
     if summary["n_failed"].any():

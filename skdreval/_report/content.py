@@ -1,11 +1,13 @@
 """What a page says. All text here is plain; the template escapes it."""
 
-from collections.abc import Iterable, Mapping
-from numbers import Integral, Real
+import inspect
+from collections.abc import Iterable
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skdreval._report.maps import Map
 
@@ -94,6 +96,11 @@ class Tree(NamedTuple):
     introduction: str
 
 
+class Setting(NamedTuple):
+    text: str
+    is_default: bool = False
+
+
 class Page(NamedTuple):
     """The first `n_beside` tables stand beside the map."""
 
@@ -104,7 +111,7 @@ class Page(NamedTuple):
     figures: dict[str, str]
     map: Map | None
     tables: list[Table]
-    settings: dict[str, str]
+    settings: dict[str, Setting]
     tree: Tree | None = None
     n_beside: int = 1
 
@@ -144,10 +151,10 @@ def text_cells(values: Iterable[object]) -> list[Cell]:
     return [Cell(_BLANK if _is_missing(value) else as_text(value)) for value in values]
 
 
-def number_cells(values: Iterable[Real], form: str = "z,.3f") -> list[Cell]:
+def number_cells(values: Iterable[float | None], form: str = "z,.3f") -> list[Cell]:
     cells = []
     for value in values:
-        if _is_missing(value):
+        if value is None or _is_missing(value):
             cells.append(Cell(_BLANK))
         elif isinstance(value, Integral):
             cells.append(Cell(f"{value:,}", float(value)))
@@ -156,13 +163,13 @@ def number_cells(values: Iterable[Real], form: str = "z,.3f") -> list[Cell]:
     return cells
 
 
-def share_cells(shares: Iterable[Real], form: str = ".2f") -> list[Cell]:
+def share_cells(shares: Iterable[float], form: str = ".2f") -> list[Cell]:
     """Give numbers from 0 to 1, each with a bar."""
     cells = number_cells(shares, form)
     return [cell if cell.number is None else cell._replace(bar=Bar(0, cell.number)) for cell in cells]
 
 
-def p_value_cells(values: Iterable[Real]) -> list[Cell]:
+def p_value_cells(values: Iterable[float]) -> list[Cell]:
     cells = number_cells(values)
     return [cell._replace(text="< 0.001") if cell.text == "0.000" else cell for cell in cells]
 
@@ -175,8 +182,13 @@ def name_cells(names: Iterable[object], colors: Iterable[str]) -> list[Cell]:
     return [Cell(as_text(name), color=color) for name, color in zip(names, colors, strict=True)]
 
 
-def settings_of(parameters: Mapping[str, object]) -> dict[str, str]:
-    return {name: repr(value) for name, value in parameters.items()}
+def settings_of(estimator: BaseEstimator) -> dict[str, Setting]:
+    """Give an estimator's parameters, with those that the user changed first."""
+    parameters = inspect.signature(type(estimator)).parameters
+    settings = {}
+    for name, value in estimator.get_params(deep=False).items():
+        settings[name] = Setting(repr(value), is_default=repr(value) == repr(parameters[name].default))
+    return dict(sorted(settings.items(), key=lambda entry: entry[1].is_default))
 
 
 def _is_missing(value: object) -> bool:

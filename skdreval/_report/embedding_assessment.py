@@ -27,7 +27,10 @@ def embedding_assessment_page(result: EmbeddingAssessment, options: MapOptions) 
     remoteness = table["remoteness"].to_numpy()
     worst = np.argsort(-remoteness, kind="stable")[: min(_N_WORST, np.count_nonzero(faults))]
 
-    colorings = [Coloring("Fault", faults, _FAULT_COLORS, _FAULTS), by_value("Remoteness", remoteness, (0, 0.2))]
+    colorings = [
+        Coloring("Fault", faults, _FAULT_COLORS, _FAULTS, marks_faults=True),
+        by_value("Remoteness", remoteness, (0, 0.2)),
+    ]
     facts = [("Fault", pd.Series(np.array(_FAULTS)[faults])), ("Remoteness", pd.Series(remoteness.round(2)))]
     tables = [_measure_table(result.measures)]
     if len(worst):
@@ -48,7 +51,7 @@ def embedding_assessment_page(result: EmbeddingAssessment, options: MapOptions) 
     }
     tone = next(tone for tone, most in _MOST_FOR_TONE.items() if share <= most)
     map_ = make_map(rows, [layout], colorings, facts=facts, needed=worst.tolist())
-    settings = content.settings_of({"output_metric": result.output_metric})
+    settings = {"output_metric": content.Setting(result.output_metric)}
     headline = _headline(share, tone)
     return Page(
         "Can this picture be trusted?", headline, tone, findings, figures, map_, tables, settings, n_beside=2
@@ -116,7 +119,7 @@ def _class_table(classes: pd.DataFrame, coloring: Coloring) -> Table:
         Column("Misplaced", content.share_cells(classes["misplaced_share"], ".1%")),
         Column("Mixing in the data", content.share_cells(classes["mixing_in_data"]), mixing_meaning),
         Column("Mixing in the picture", content.share_cells(classes["mixing_in_embedding"])),
-        Column("Finding", [_class_finding(*row) for row in classes[_FINDING_COLUMNS].itertuples(index=False)]),
+        Column("Distortion", [_class_finding(*row) for row in classes[_FINDING_COLUMNS].itertuples(index=False)]),
     ]
     links = [Link(coloring=_LABEL_COLORING, code=code) for code in order.tolist()]
     return Table("Classes", columns, "The most misplaced come first. Click one to find it on the map.", links)
@@ -132,4 +135,4 @@ def _class_finding(judged: bool, torn_apart: bool, n_pieces: int, overlaid: bool
         faults.append(f"laid on {content.as_text(other)}")
     if faults:
         return Cell(", and ".join(faults), tone="warning")
-    return Cell()
+    return Cell("none")

@@ -11,7 +11,7 @@ from skdreval._clusterer import ConsensusUMAPClusterer
 from skdreval._report.cluster_assessment import cluster_assessment_page
 from skdreval._report.clusterer import clusterer_page
 from skdreval._report.comparison import comparison_page
-from skdreval._report.content import Page
+from skdreval._report.content import Page, Setting
 from skdreval._report.embedding_assessment import embedding_assessment_page
 from skdreval._report.maps import DEFAULT_MAX_POINTS, MapOptions
 from skdreval._report.page import Report, render
@@ -96,7 +96,8 @@ def _page_of(result: object, options: MapOptions) -> Page:
             "assess_clusters(X, labels) or assess_embedding(X, X_embedded)."
         )
     if earlier_steps:
-        return page._replace(settings={"earlier steps": ", ".join(map(repr, earlier_steps))} | page.settings)
+        steps = Setting(", ".join(map(repr, earlier_steps)))
+        return page._replace(settings={"earlier steps": steps} | page.settings)
     return page
 
 

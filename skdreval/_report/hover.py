@@ -1,5 +1,6 @@
 """The user's text and values for each row."""
 
+import re
 from collections.abc import Mapping
 
 import narwhals as nw
@@ -13,6 +14,7 @@ Field = tuple[str, pd.Series]  # A name need not be unique.
 
 _MOST_COLUMNS = 20
 _UNNAMED = "hover"
+_NUMBER = re.compile(r"-?[\d.]+(e[+-]\d+)?|True|False")
 
 
 def read_hover(hover: UserData, n_rows: int, index: pd.Index | None) -> list[Field]:
@@ -62,6 +64,14 @@ def as_texts(column: pd.Series) -> list[str]:
     return texts
 
 
+def as_phrases(name: str, column: pd.Series) -> list[str]:
+    """Write each value so that it can stand without a heading: a number needs its column's name."""
+    texts = as_texts(column)
+    if name == _UNNAMED:
+        name = "value"
+    return [f"{name} {text}" if _NUMBER.fullmatch(text) else text for text in texts]
+
+
 def shortened(text: str, length: int) -> str:
     if len(text) <= length:
         return text
@@ -103,8 +113,9 @@ def _as_series(values: UserData) -> pd.Series:
             "hover must be a list, an array, a series or a data frame with a row for each of the data, or a dict "
             f"of such columns; got {type(values).__name__}."
         )
-    if isinstance(values, list | tuple):
-        column = pd.Series(values, dtype=object)  # Long whole numbers beside a missing one keep their digits.
+    if isinstance(values, list | tuple | pd.MultiIndex):
+        # As objects, long whole numbers beside a missing one keep their digits.
+        column = pd.Series(list(values), dtype=object)
     else:
         column = pd.Series(values).reset_index(drop=True)
     if pd.api.types.infer_dtype(column) == "bytes":  # As HDF5 files give text.

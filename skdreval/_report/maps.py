@@ -8,7 +8,7 @@ import pandas as pd
 
 from skdreval._geometry import FLAT, Geometry
 from skdreval._report.colorings import Coloring, by_column
-from skdreval._report.hover import Field, as_texts, common_index, read_hover, row_names, shortened
+from skdreval._report.hover import Field, as_phrases, as_texts, common_index, read_hover, row_names, shortened
 from skdreval._report.packing import pack_json
 from skdreval._report.sample import sample_rows
 from skdreval._validation.data import UserData, as_numbers, dense, is_pandas
@@ -16,8 +16,10 @@ from skdreval.plot._projections import project
 
 DEFAULT_MAX_POINTS = 100_000
 _LAYOUT_POINTS_PER_POINT = 6  # With the next, this keeps the default's page under 20 MB.
-_HOVER_BYTES_PER_POINT = 80
+_HOVER_BYTES_PER_POINT = 70
 _TEXT_LENGTHS = (300, 150, 75, 40, 20)
+_TRIAL_ROWS = 3000
+_TRIAL_MARGIN = 0.95
 _NAME_LENGTH = 120  # Of a class, or of a row in a table.
 _GRID_STEPS = 100_000  # Coordinates travel as whole numbers; this many span the bulk of the points.
 _PLAIN_COLOR = "#3b6ea8"
@@ -65,6 +67,13 @@ class Rows:
         self.names = row_names(options.hover, index)
 
     @property
+    def texts(self) -> list[Field]:
+        """The rows' names, if they have any, and the user's columns."""
+        if self.names is None:
+            return self.fields
+        return [("index", self.names), *self.fields]
+
+    @property
     def most_layouts(self) -> int:
         """How many layouts of these rows a page has room for."""
         room = _LAYOUT_POINTS_PER_POINT * max(self.options.max_points, DEFAULT_MAX_POINTS)
@@ -80,10 +89,7 @@ class Rows:
 
     def describe(self, positions: Sequence[int]) -> list[str]:
         """Give each of these rows' name and hover text, on one line."""
-        columns = [column for _, column in self.fields]
-        if self.names is not None:
-            columns.insert(0, self.names)
-        texts = [as_texts(column.iloc[list(positions)]) for column in columns]
+        texts = [as_phrases(name, column.iloc[list(positions)]) for name, column in self.texts]
         lines = [" \N{MIDDLE DOT} ".join(filter(None, parts)) for parts in zip(*texts, strict=True)]
         return [shortened(line, _NAME_LENGTH) for line in lines] or [""] * len(positions)
 
@@ -113,7 +119,7 @@ def make_map(
     all_colorings = [*colorings, *(coloring for coloring in from_hover if coloring is not None)]
     groupings = [coloring.codes for coloring in all_colorings if coloring.names is not None]
     shown = sample_rows(rows.n, rows.options.max_points, groupings, needed)
-    if not all_colorings:
+    if not colorings:
         all_colorings.append(Coloring("Nothing", np.zeros(rows.n, int), [_PLAIN_COLOR]))
 
     drawing = {
@@ -176,6 +182,7 @@ def _coloring_data(coloring: Coloring, shown: np.ndarray) -> dict:
         "nNamed": coloring.n_named,
         "sizes": np.bincount(coloring.codes, minlength=len(coloring.colors)).tolist(),
         "ends": coloring.ends,
+        "marksFaults": coloring.marks_faults,
     }
 
 
@@ -185,24 +192,33 @@ def _field_data(name: str, texts: list[str]) -> dict:
 
 def _pack_hover(rows: Rows, shown: np.ndarray) -> tuple[list[str], list[str]]:
     """Shorten the texts, and then leave out the last columns, until they fit. Give notes that say so."""
-    fields = list(rows.fields)
-    if rows.names is not None:
-        fields.insert(0, ("index", rows.names))
-    names = [name for name, _ in fields]
-    columns = [as_texts(column.iloc[shown]) for _, column in fields]
-    longest = [max(map(len, texts)) for texts in columns]
+    columns = [(name, as_texts(column.iloc[shown])) for name, column in rows.texts]
     room = _HOVER_BYTES_PER_POINT * max(len(shown), DEFAULT_MAX_POINTS)
-    packed = [""] * len(fields)
-    for length in _TEXT_LENGTHS:
-        for place, texts in enumerate(columns):
-            if not packed[place] or longest[place] > length:
-                packed[place] = pack_json(_field_data(names[place], [shortened(text, length) for text in texts]))
-        n_kept = np.count_nonzero(np.cumsum([len(column) for column in packed]) <= room)
-        if n_kept == len(fields):
+    length = _length_that_fits(columns, room / len(shown))
+    packed = []
+    for name, texts in columns:
+        column = _pack_column(name, texts, length)
+        room -= len(column)
+        if room < 0:
             break
+        packed.append(column)
     notes = []
-    if max(longest, default=0) > length:
+    if any(len(text) > length for _, texts in columns for text in texts):
         notes.append(f"Hover text is cut at {length} characters.")
-    if n_kept < len(fields):
-        notes.append(f"The hover text has no room for: {', '.join(names[n_kept:])}.")
-    return packed[:n_kept], notes
+    if left_out := [name for name, _ in columns[len(packed) :]]:
+        notes.append(f"The hover text has no room for: {', '.join(left_out)}.")
+    return packed, notes
+
+
+def _length_that_fits(columns: list[tuple[str, list[str]]], bytes_per_point: float) -> int:
+    """Judge by the first rows, which are in random order, as compressing them all is slow."""
+    trials = [(name, texts[:_TRIAL_ROWS]) for name, texts in columns]
+    for length in _TEXT_LENGTHS:
+        cost = sum(len(_pack_column(name, texts, length)) / len(texts) for name, texts in trials)
+        if cost <= _TRIAL_MARGIN * bytes_per_point:
+            break
+    return length
+
+
+def _pack_column(name: str, texts: list[str], length: int) -> str:
+    return pack_json(_field_data(name, [shortened(text, length) for text in texts]))

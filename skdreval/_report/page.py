@@ -46,7 +46,7 @@ class Report:
         path : str or path
             Where to write, such as "report.html". A file that is there is replaced.
         """
-        Path(path).write_text(self.html, encoding="utf-8")
+        Path(path).expanduser().write_text(self.html, encoding="utf-8")
 
     def __repr__(self) -> str:
         return self.summary

@@ -22,7 +22,7 @@ def sample_rows(n_rows: int, most: int, groupings: list[np.ndarray], needed: Seq
         groups = pd.Series(codes[shuffled])
         turns = np.minimum(turns, groups.groupby(groups).cumcount())
     n_by_turn = np.bincount(turns, minlength=_FULLY_KEPT_SIZE)[:_FULLY_KEPT_SIZE].cumsum()
-    n_turns = max(1, np.count_nonzero(n_by_turn <= most // 2))
+    n_turns = max(1, int(np.count_nonzero(n_by_turn <= most // 2)))
     priorities = np.minimum(turns, n_turns)
     priorities[np.isin(shuffled, needed)] = -1
     return shuffled[np.sort(np.argsort(priorities, kind="stable")[:most])]

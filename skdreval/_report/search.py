@@ -47,7 +47,7 @@ def search_page(search: BaseEstimator, options: MapOptions) -> Page:
         figures=figures,
         map=map_,
         tables=[_candidate_table(search, candidates, name, repeat, n_layouts)],
-        settings=content.settings_of(search.get_params(deep=False)),
+        settings=content.settings_of(search),
     )
 
 
@@ -60,7 +60,8 @@ def _candidates(search: BaseEstimator, name: str) -> pd.DataFrame:
         table = table[results["iter"] == results["iter"].max()].copy()
     table["tied"] = search.n_splits_ > 1 and tied_with_best(scores[table.index])
     table["rank"] = table["mean"].rank(ascending=False, method="min").astype("Int64")
-    table["chosen"] = table.index == getattr(search, "best_index_", -1)
+    has_chosen = search.refit or name == "score"  # Otherwise any `best_index_` is left from an earlier fit.
+    table["chosen"] = table.index == (search.best_index_ if has_chosen else -1)
     return table.sort_values(["chosen", "mean"], ascending=False, kind="stable")
 
 
@@ -126,7 +127,7 @@ def _map_of(search: BaseEstimator, candidates: pd.DataFrame, options: MapOptions
     colorings = []
     if isinstance(search, UMAPSearch):
         layouts = _umap_layouts(search, candidates)
-    elif not hasattr(search, "best_estimator_"):
+    elif not search.refit:
         layouts = []
     else:
         winner = last_step(search.best_estimator_)

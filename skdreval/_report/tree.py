@@ -12,9 +12,9 @@ _MOST_CLUSTERS = 1000  # In a level that is drawn.
 # In pixels.
 _LAPTOP_WIDTH = 1100
 _ROOMY_LEAF = 30
-_TIGHT_LEAF = 7
-_LEAST_RADIUS = 2
-_MOST_RADIUS = 15
+_TIGHT_LEAF = 6
+_LEAST_RADIUS = 2.2
+_MOST_RADIUS = 17
 _DIGIT_WIDTH = 7
 
 
@@ -51,9 +51,8 @@ def tree_of(model: ConsensusUMAPClusterer, levels: list[Coloring], chosen: int) 
         if parent >= 0
     ]
     introduction = (
-        "Each level splits some clusters of the one above. A disc's area follows the cluster's size. It is filled "
-        "if a gap sets the cluster apart, hollow if there is no gap, and dotted if there are too few rows to "
-        "tell. Click one to find it on the map."
+        "Each level splits some clusters of the one above, and a disc's area follows the cluster's size. Click a "
+        "disc to find it on the map."
     )
     if len(drawn) < len(levels):
         introduction += f" Levels of over {_MOST_CLUSTERS:,} clusters are left out."

@@ -32,8 +32,8 @@ def findings(verdicts: pd.Series) -> list[str]:
         return ["The data thin out between each cluster and all its neighbours."]
     sentences = {
         GAP: "The data thin out all around {}.",
-        NO_GAP: "On at least one side, no gap bounds {}. Such a cut through a continuum may still be useful.",
-        TOO_FEW_ROWS: "It is not known whether a gap surrounds {}: at some border, the rows are too few to tell.",
+        NO_GAP: "No gap was found to at least one neighbour of {}. A cut through a continuum may still be useful.",
+        TOO_FEW_ROWS: "There are too few rows to judge at least one border of {}.",
     }
     chosen = {verdict: verdicts.index[verdicts == verdict] for verdict in sentences}
     return [sentences[verdict].format(named(names)) for verdict, names in chosen.items() if len(names)]

@@ -104,6 +104,23 @@ def test_classes_and_amounts_colour_the_map_but_free_text_does_not(model, data):
     assert (shades[0], shades[-1]) == (1, len(colorings["amount"]["colors"]) - 1)
 
 
+def test_awkward_columns_colour_the_map(model, data):
+    y = data[1]
+    amounts = [None, np.inf, *data[0][2:, 0].tolist()]
+    hover = {
+        "day": pd.to_datetime(y, unit="D"),
+        "mixed": np.array([1, "a", None, 2.5], object)[y],
+        "flag": pd.array([True, False, None, True], "boolean")[y],
+        "pair": pd.MultiIndex.from_arrays([y, y]),
+        "amount": pl.Series(amounts),
+    }
+    colorings = drawing_of(report(model, hover=hover))["colorings"][-5:]
+    assert [coloring["name"] for coloring in colorings] == list(hover)
+    sizes = [sorted(filter(None, coloring["sizes"])) for coloring in colorings[:4]]
+    assert sizes == [[60, 80, 90, 130], [60, 80, 90, 130], [80, 90, 190], [60, 80, 90, 130]]
+    assert colorings[-1]["sizes"][0] == 2
+
+
 def test_text_that_does_not_fit_is_cut_and_the_page_says_so(model, monkeypatch):
     monkeypatch.setattr(maps, "DEFAULT_MAX_POINTS", 1)  # So that the room is that for the page's own rows.
     rng = np.random.default_rng(0)

@@ -1,5 +1,6 @@
 """Each kind of result gets a page that states that result's own numbers."""
 
+import dataclasses
 import gzip
 import pickle
 import subprocess
@@ -14,8 +15,9 @@ from sklearn.base import clone
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, HalvingGridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -41,12 +43,12 @@ def assert_draws(drawing, place, embedding):
 
 def test_the_table_of_clusters_is_the_models(model):
     names = [f"cell-{row}" for row in range(len(model.labels_))]
-    (table,) = Document(report(model, hover=names).html).tables
+    (table,) = Document(report(model, hover={"name": names, "dose": np.full(len(names), 2.5)}).html).tables
     clusters = model.clusters_
     assert table["Rows"].astype(int).tolist() == np.bincount(model.labels_[model.labels_ >= 0]).tolist()
     assert table["Verdict"].tolist() == clusters["verdict"].tolist()
     np.testing.assert_allclose(table["Stability"].astype(float), model.cluster_stability_, atol=0.0051)
-    typical = [" ".join(f"{row} cell-{row}" for row in rows) for rows in clusters["typical_rows"]]
+    typical = [" ".join(f"{row} cell-{row} · dose 2.5" for row in rows) for rows in clusters["typical_rows"]]
     assert table["Typical rows"].tolist() == typical
 
 
@@ -73,7 +75,8 @@ def test_the_verdict_the_settings_and_the_versions(model):
     assert page.summary.startswith("4 clusters, each set apart by a gap\n")
     assert repr(page) == page.summary
     text = Document(page.html).text
-    for entry in "n_runs8", f"skdreval{skdreval.__version__}", f"scikit-learn{sklearn.__version__}":
+    assert text.index("random_state0") < text.index("clustererNone")  # What was changed comes first.
+    for entry in "n_runs8", f"skdreval {skdreval.__version__}", f"scikit-learn {sklearn.__version__}":
         assert entry in text
 
 
@@ -104,6 +107,13 @@ def test_a_share_is_never_rounded_to_none_or_all(share, text):
 def test_one_cloud_is_said_to_be_one():
     X = np.random.default_rng(0).normal(size=(300, 5))
     assert report(ConsensusUMAPClusterer(8, random_state=0).fit(X)).summary.startswith("One cluster: no gap")
+
+
+@pytest.mark.parametrize("n_rows", [5, 12])
+def test_tiny_data_get_a_page(data, n_rows):
+    page = report(ConsensusUMAPClusterer(4, random_state=0).fit(data[0][:n_rows]))
+    assert sorted(drawing_of(page)["positions"]) == list(range(n_rows))
+    assert "no gap was found in the data" not in page.summary
 
 
 def test_all_noise_gets_a_page(data):
@@ -166,6 +176,25 @@ def test_a_grid_search_shows_failures_and_a_best_value_at_the_edge(data):
         report(search, hover=data[1])
 
 
+def test_several_scores_are_ranked_by_the_one_that_decides(data):
+    scoring = {"few": lambda model, X: -model.n_components, "many": lambda model, X: model.n_components}
+    search = GridSearchCV(PCA(), {"n_components": [1, 2, 3]}, scoring=scoring, cv=2)
+    assert report(search.set_params(refit="many").fit(data[0])).summary.startswith("Best: n_components=3")
+    assert "the search chose none" in report(search.set_params(refit=False).fit(data[0])).summary
+    page = report(search.set_params(refit=lambda results: 1).fit(data[0]))
+    assert page.summary.startswith("Chosen: n_components=2")
+    assert Document(page.html).tables[0]["Standing"].tolist() == ["chosen", "best", ""]
+
+
+def test_a_halving_search_shows_its_last_round(data):
+    search = HalvingGridSearchCV(PCA(), {"n_components": [1, 2, 3, 4]}, factor=2, cv=2, random_state=0).fit(
+        data[0]
+    )
+    page = report(search)
+    assert page.summary.startswith(f"Best: n_components={search.best_params_['n_components']}")
+    assert len(Document(page.html).tables[0]) == search.n_candidates_[-1] < 4
+
+
 def test_a_grid_search_over_the_consensus_maps_the_winner(data):
     model = ConsensusUMAPClusterer(4, random_state=0)
     search = GridSearchCV(model, {"n_neighbors": [8, 12]}, cv=WholeDataSplit()).fit(data[0][:120])
@@ -186,6 +215,17 @@ def test_a_comparison_ranks_and_draws_the_methods_that_worked(comparison):
     assert [layout["name"] for layout in drawing["layouts"]] == [MARKUP[0], "line"]
     assert_draws(drawing, 0, comparison.embeddings["data", MARKUP[0], 2, 0])
     assert "heights are random" in drawing["layouts"][1]["note"]
+
+
+def test_a_comparison_over_seeds_and_data_sets(comparison, data):
+    parts = [comparison.results.assign(dataset=name, seed=seed) for name in "ab" for seed in (0, 1)]
+    embeddings = {(name, *rest): points for name in "ab" for (_, *rest), points in comparison.embeddings.items()}
+    both = dataclasses.replace(comparison, results=pd.concat(parts, ignore_index=True), embeddings=embeddings)
+    document = Document(report(both).html)
+    assert "The map is of the data set a." in document.text
+    assert document.tables[2]["stress"].tolist() == ["0.000", "0.000", "\N{EN DASH}"]
+    with pytest.raises(ValueError, match=r"select\(dataset='a'\)"):
+        report(both, hover=data[1])
 
 
 def test_a_comparison_in_which_nothing_worked(comparison):

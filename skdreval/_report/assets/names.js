@@ -1,9 +1,8 @@
 // The names of classes on the map. Those that would overlap wait until a zoom makes room.
 
 const NAME_HEIGHT = 16;
-const LETTER_WIDTH = 7.5;
 const MOST_LETTERS = 24;
-const SMALL_CLASS_RADIUS = 12; // In pixels. A smaller class has its name above it, where that hides nothing.
+const SMALL_CLASS_RADIUS = 10; // In pixels. A smaller class has its name above it, where that hides nothing.
 
 class Names {
   constructor(element) {
@@ -22,6 +21,9 @@ class Names {
       .filter((code) => members[code].length > 0)
       .map((code) => ({ ...middleOf(layout, members[code]), tag: nameTag(coloring.names[code]) }));
     this.element.replaceChildren(...this.entries.map((entry) => entry.tag));
+    for (const entry of this.entries) {
+      entry.reach = entry.tag.offsetWidth / 2 + 3;
+    }
   }
 
   place(view) {
@@ -29,18 +31,17 @@ class Names {
     const height = this.element.clientHeight;
     const scale = width / (view.x[1] - view.x[0]);
     const taken = [];
-    for (const { x, y, radius, tag } of this.entries) {
-      const lift = radius * scale < SMALL_CLASS_RADIUS ? 1.5 * radius * scale + 0.7 * NAME_HEIGHT : 0;
-      const box = {
-        left: (x - view.x[0]) * scale,
-        top: (view.y[1] - y) * scale - lift,
-        reach: (LETTER_WIDTH * tag.textContent.length) / 2 + 3,
-      };
-      const isInside = box.left > 0 && box.left < width && box.top > 0 && box.top < height;
+    for (const { x, y, radius, reach, tag } of this.entries) {
+      const isSmall = radius * scale < Math.max(SMALL_CLASS_RADIUS, reach / 2);
+      const lift = isSmall ? Math.min(2 * radius * scale, NAME_HEIGHT / 2) + 0.7 * NAME_HEIGHT : 0;
+      const left = (x - view.x[0]) * scale;
+      const top = (view.y[1] - y) * scale - lift;
+      const isInside = left > 0 && left < width && top > 0 && top < height;
+      const box = { left: Math.max(reach, Math.min(left, width - reach)), top, reach };
       tag.hidden = !isInside || taken.some((other) => overlap(box, other));
       if (!tag.hidden) {
         taken.push(box);
-        tag.style.left = `${Math.max(box.reach, Math.min(box.left, width - box.reach))}px`;
+        tag.style.left = `${box.left}px`;
         tag.style.top = `${box.top}px`;
       }
     }
@@ -59,15 +60,18 @@ function nameTag(name) {
   return tag;
 }
 
-function median(values) {
-  return Float64Array.from(values).sort()[values.length >> 1];
+function quantile(values, share) {
+  return Float64Array.from(values).sort()[Math.floor(values.length * share)];
 }
 
-// Gives the member nearest the median, since the median of a bent class can lie in another.
+// Gives the member nearest the median, since the median of a bent class can lie in another. The radius holds a
+// third of the members, so that a class in two pieces is measured by one of them.
 function middleOf(layout, points) {
-  const x = median(points.map((point) => layout.x[point]));
-  const y = median(points.map((point) => layout.y[point]));
-  const distances = points.map((point) => Math.hypot(layout.x[point] - x, layout.y[point] - y));
+  const distancesFrom = (x, y) => points.map((point) => Math.hypot(layout.x[point] - x, layout.y[point] - y));
+  const median = (axis) => quantile(points.map((point) => axis[point]), 0.5);
+  const distances = distancesFrom(median(layout.x), median(layout.y));
   const nearest = distances.reduce((best, distance, place) => (distance < distances[best] ? place : best), 0);
-  return { x: layout.x[points[nearest]], y: layout.y[points[nearest]], radius: median(distances) };
+  const x = layout.x[points[nearest]];
+  const y = layout.y[points[nearest]];
+  return { x, y, radius: quantile(distancesFrom(x, y), 1 / 3) };
 }

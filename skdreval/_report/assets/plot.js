@@ -15,13 +15,16 @@ class Plot {
   // `bright` are the points in colour, in the order of drawing, and `ringed` is one point or null.
   draw({ layout, coloring, bright, faded, ringed }) {
     const size = Math.max(2.5, Math.min(8, (this.density * this.element.clientWidth) / 600));
-    const brightSize = faded.length > 20 * bright.length ? Math.max(size, 6) : size;
+    let brightSize = faded.length > 20 * bright.length ? Math.max(size, 6) : size;
+    if (coloring.marksFaults) {
+      brightSize = bright.map((point) => (coloring.codes[point] > 0 ? size + 3 : size));
+    }
     const colors = bright.map((point) => coloring.colors[coloring.codes[point]]);
     const ring = { size: 18, color: "rgba(0,0,0,0)", line: { color: RING_COLOR, width: 2 } };
     const traces = [
       ...layout.lines.map(outline),
       this.trace(layout, faded, { size, color: FADED_COLOR }),
-      this.trace(layout, bright, { size: brightSize, color: colors, opacity: 0.85 }),
+      { ...this.trace(layout, bright, { size: brightSize, color: colors, opacity: 0.85 }), name: "bright" },
       { ...this.trace(layout, ringed === null ? [] : [ringed], ring), hoverinfo: "skip" },
     ];
     if (layout !== this.layout) {
@@ -41,7 +44,7 @@ class Plot {
       x: points.map((point) => layout.x[point]),
       y: points.map((point) => layout.y[point]),
       customdata: points,
-      marker,
+      marker: { line: { width: 0 }, ...marker }, // Points of several sizes would get a white rim.
     };
   }
 
