@@ -1,8 +1,11 @@
 """Opening a saved report in Chromium. The tests, the timing script and the manual's screenshot share this."""
 
 import contextlib
+import io
 import shutil
 
+import numpy as np
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 LAPTOP = {"width": 1366, "height": 900}
@@ -41,30 +44,52 @@ class Tab:
             frame.locator("#map[aria-busy=true]").wait_for(state="detached")
 
     def plotted(self, expression):
-        """Evaluate JavaScript, in which `faded`, `bright` and `ringed` are plotly's traces of points."""
+        """Evaluate JavaScript that can use plotly's axes, and the `points`, `x` and `colors` of `bright`."""
         self.settle()
-        return self.page.locator("#plot").evaluate(
-            f"""plot => {{
-                const [faded, bright, ringed] = plot.data.slice(-3);
-                const {{ xaxis, yaxis }} = plot.layout;
-                return {expression};
-            }}"""
-        )
+        return self.page.evaluate(_with_plot(expression))
 
-    def point_at(self, place):
-        """Move the mouse to one of the points in colour, and give where that is."""
+    def wait_until(self, expression):
+        self.page.wait_for_function(_with_plot(expression))
+
+    def place_of(self, point):
+        """Give where on the screen a point in colour is."""
         self.page.locator("#stage").scroll_into_view_if_needed()
+        place = f"bright.points.indexOf({point})"
         x, y, (left, right), (bottom, top) = self.plotted(
             f"[bright.x[{place}], bright.y[{place}], xaxis.range, yaxis.range]"
         )
         box = self.page.locator("#plot").bounding_box()
         across = box["x"] + box["width"] * (x - left) / (right - left)
         down = box["y"] + box["height"] * (top - y) / (top - bottom)
-        self.page.mouse.move(across, down)
         return across, down
+
+    def point_at(self, point):
+        place = self.place_of(point)
+        self.page.mouse.move(*place)
+        return place
 
     def tooltip(self):
         tooltip = self.page.locator("#tooltip")
         tooltip.wait_for()
         names = tooltip.locator("dt").all_text_contents()
         return dict(zip(names, tooltip.locator("dd").all_text_contents(), strict=True))
+
+    def colored_share(self):
+        """Give the share of the map's pixels that are not grey."""
+        image = Image.open(io.BytesIO(self.page.locator("#plot").screenshot())).convert("RGB")
+        return np.mean(np.ptp(np.asarray(image), axis=2) > 40)
+
+
+def _with_plot(expression):
+    return f"""() => {{
+        const plot = document.getElementById("plot");
+        const {{ xaxis, yaxis }} = plot.layout;
+        const traces = plot.data.filter((trace) => trace.name === "bright");
+        const bright = {{
+            points: traces.flatMap((trace) => trace.customdata),
+            x: traces.flatMap((trace) => trace.x),
+            y: traces.flatMap((trace) => trace.y),
+            colors: traces.flatMap((trace) => trace.marker.color),
+        }};
+        return {expression};
+    }}"""
