@@ -2,7 +2,7 @@
 
 const NAME_HEIGHT = 16;
 const MOST_LETTERS = 24;
-const SMALL_CLASS_RADIUS = 10; // In pixels. A smaller class has its name above it, where that hides nothing.
+const SMALL_CLASS_RADIUS = 6; // In pixels. A smaller class has its name above it, where that hides nothing.
 
 class Names {
   constructor(element) {

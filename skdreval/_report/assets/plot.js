@@ -1,6 +1,7 @@
 // The points, drawn by plotly. It is given numbers and colours only, so it cannot take anyone's text for markup.
 
 const MOST_POINTS_AS_SVG = 3000; // A browser allows few WebGL canvases at once, and small maps need none.
+const MOST_POINTS_OVERSAMPLED = 30000; // plotly draws 4 pixels for each on the screen, which is smoother but slower.
 const FADED_COLOR = "#dfe3e8";
 const RING_COLOR = "#16202c";
 const MARGIN = 0.06;
@@ -9,6 +10,13 @@ class Plot {
   constructor(element, nPoints) {
     this.element = element;
     this.type = nPoints > MOST_POINTS_AS_SVG ? "scattergl" : "scatter";
+    this.options = {
+      displayModeBar: false,
+      scrollZoom: true,
+      responsive: true,
+      doubleClick: false,
+      plotGlPixelRatio: nPoints > MOST_POINTS_OVERSAMPLED ? Math.max(1, Math.min(2, devicePixelRatio)) : 2,
+    };
     this.density = 260 / Math.sqrt(nPoints);
   }
 
@@ -32,8 +40,7 @@ class Plot {
       this.whole = boxAround([layout, ...layout.lines]);
       this.axes = axesFor(this.whole);
     }
-    const options = { displayModeBar: false, scrollZoom: true, responsive: true, doubleClick: false };
-    return Plotly.react(this.element, traces, this.axes, options);
+    return Plotly.react(this.element, traces, this.axes, this.options);
   }
 
   trace(layout, points, marker) {
