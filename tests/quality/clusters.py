@@ -20,7 +20,7 @@ CLOUD_SEED = 2027  # No constant was chosen on these draws.
 
 
 def consensus(X):
-    return ConsensusUMAPClusterer(random_state=2, n_jobs=-1).fit_predict(X)
+    return ConsensusUMAPClusterer(random_state=3).fit_predict(X)
 
 
 def umap(**params):
