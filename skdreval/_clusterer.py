@@ -232,13 +232,14 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
-            The data, or their distances with `metric="precomputed"`.
+            The data. With `metric="precomputed"`, all their distances or a sparse graph of neighbours.
         y : ignored
             Labels never reach a layout.
 
         Returns
         -------
         self
+            The fitted clusterer.
         """
         metric = self._input_metric()
         if self.reducer is None:
@@ -296,13 +297,14 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n_samples, n_features)
-            The data, or their distances with `metric="precomputed"`.
+            The data. With `metric="precomputed"`, all their distances or a sparse graph of neighbours.
         y : ignored
             Labels never reach a layout.
 
         Returns
         -------
         ndarray of shape (n_samples, n_components)
+            A copy of `embedding_`.
         """
         return self.fit(X).embedding_.copy()
 
@@ -338,6 +340,7 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
         Returns
         -------
         ConsensusUMAPClusterer
+            The copy. This model stays as it is.
         """
         check_is_fitted(self)
         model = type(self).__new__(type(self))
