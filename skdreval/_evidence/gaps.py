@@ -22,6 +22,7 @@ NO_ROWS = np.empty(0, np.intp)
 _FEWEST_ROWS_FOR_A_TEST = 3
 _MOST_ROWS_FOR_RADIUS = 2000
 _ENOUGH_ROWS = 1250  # In the smaller group. A pair with twice as many, or more, is thinned.
+_THINNING_SEED = 2_718_281_828  # Not a common one, whose draws may also have made the data or their labels.
 
 
 class Pair(NamedTuple):
@@ -67,7 +68,7 @@ class GapTest:
 
     @cached_property
     def _lots(self) -> np.ndarray:
-        return np.random.default_rng(0).random(self.space.n, np.float32)
+        return np.random.default_rng(_THINNING_SEED).random(self.space.n, np.float32)
 
     def p_value(self, pair: Pair, *, symmetric: bool = False) -> float:
         """Test a pair, in the columns as they are or made `symmetric`."""

@@ -124,6 +124,14 @@ def test_the_effect_is_that_of_the_true_density(n):
     assert pair.depth == pytest.approx(1 - valley / (0.5 / (2 * quartile)), abs=0.08)
 
 
+def test_thinning_is_unrelated_to_labels_drawn_with_a_common_seed():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=6000)
+    pair = assess_clusters(rng.normal(size=(6000, 2)) + labels[:, None] * [4, 0], labels).pairs.iloc[0]
+    assert pair.verdict == "gap"
+    assert pair.separation == pytest.approx(4, abs=0.2)
+
+
 @pytest.mark.parametrize("d", [2, 20])
 def test_noise_between_two_clusters_is_no_gap(d):
     X = np.random.default_rng(0).normal(size=(1500, d))
