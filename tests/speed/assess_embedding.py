@@ -1,17 +1,20 @@
-"""`assess_embedding` against a default fit of umap-learn. Given a number of rows: its time and memory."""
+"""`assess_embedding` against one default umap-learn fit, on one core.
+
+`python -m tests.speed.assess_embedding [ROWS ...]`. Given numbers of rows, it prints our time and memory instead.
+"""
 
 import sys
 
 from threadpoolctl import threadpool_limits
 
-from skdreval._assessment.embedding import assess_embedding
+from skdreval import assess_embedding
 from tests import datasets
 from tests.speed.harness import in_new_process, report, seconds
 
 # Groups in 50 columns, each a plane with a little noise. The picture shows the planes, but for 2% of the rows.
 SETUP = """
 import numpy as np
-from skdreval._assessment.embedding import assess_embedding
+from skdreval import assess_embedding
 rng = np.random.default_rng(0)
 y = rng.integers(20, size={n})
 Y = rng.normal(size=({n}, 2)).astype("float32")
@@ -22,6 +25,7 @@ Y += 10 * np.column_stack(np.divmod(y, 5))
 moved = np.arange({n} // 50)
 Y[moved] = Y[-1 - moved]
 is_astray = y[moved] != y[-1 - moved]
+assess_embedding(X[:30_000], Y[:30_000], y[:30_000])
 """
 WORK = """
 found = assess_embedding(X, Y, y)
@@ -43,9 +47,9 @@ def against_umap_learn(X, y):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        elapsed, peak, before = in_new_process(SETUP.format(n=int(sys.argv[1])), WORK)
-        print(f"{elapsed:.1f} s; {peak:.0f} MB at the peak, {before:.0f} MB before")
-    else:
+    for n in map(int, sys.argv[1:]):
+        elapsed, peak, before = in_new_process(SETUP.format(n=n), WORK)
+        print(f"{n:,} rows: {elapsed:.1f} s; {peak:,.0f} MB at the peak, {before:,.0f} MB before", flush=True)
+    if not sys.argv[1:]:
         X, y = datasets.fashion_mnist()
         against_umap_learn(X[:10_000], y[:10_000])
