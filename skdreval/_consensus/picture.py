@@ -15,7 +15,7 @@ from skdreval._runtime.memo import fingerprint, remember
 from skdreval._umap.graph import fuzzy_graph
 from skdreval._umap.runs import UMAPRuns
 
-_MIN_DIST = 0.3  # With more, neighbouring clusters run into each other.
+_MIN_DIST = 0.1  # As in umap-learn. With more, a picture of a continuum keeps fewer neighbours.
 _N_EPOCHS = 200
 _COOLING = 2  # Small last steps keep more neighbours than a longer run does.
 
