@@ -19,7 +19,7 @@ _MOST_OWN_COLUMNS = 100
 _N_LANDMARKS = 600
 _N_AXES = 64
 _N_PATH_LANDMARKS = 400  # Each costs a search of the whole graph.
-_LEAST_SHARE_OF_FIRST_AXIS = 0.05
+_LEAST_SHARE_OF_FIRST_AXIS = 0.03
 _SURELY_ABOVE_DETOURS = 6
 _PATH_POWER = 0.65  # In many dimensions, straight distances grow more slowly than paths do.
 _MOST_ROWS_FOR_POWERS = 1000
@@ -44,10 +44,6 @@ def axes_of(space: Space) -> Axes:
     own = _own_columns(space)
     points = _tidied(_landmark_scaling(space) if own is None else own)
     return Axes(points, points.shape[1])
-
-
-def coordinates_of(space: Space) -> np.ndarray:
-    return axes_of(space).points
 
 
 def _tidied(points: np.ndarray) -> np.ndarray:
@@ -116,6 +112,7 @@ def _path_scaling(graph: GraphSpace) -> Axes:
 
     Paths bend around chance holes in the data, and the small axes turn those bends into gaps. True lengths
     would give no negative eigenvalue, so the most negative one shows how large such an axis can be.
+    An axis with a fair share of the first one's variance counts anyway, or real gaps in many dimensions are lost.
     """
     landmarks = _landmarks(graph, _N_PATH_LANDMARKS)
     squares = np.square(path_lengths(graph, landmarks))
@@ -124,7 +121,7 @@ def _path_scaling(graph: GraphSpace) -> Axes:
     for block in row_blocks(np.arange(len(landmarks)), graph.n, fewest=_N_AXES):
         points += squares[block].T @ projection[block]
     detours = max(-values[0], 0)
-    least = np.clip(_LEAST_SHARE_OF_FIRST_AXIS * values[-1], detours, _SURELY_ABOVE_DETOURS * detours)
+    least = min(_LEAST_SHARE_OF_FIRST_AXIS * values[-1], _SURELY_ABOVE_DETOURS * detours)
     return Axes(points, min(max(int((values > least).sum()), 1), points.shape[1]))
 
 
