@@ -21,14 +21,18 @@ def from_graph(X):
     return ConsensusUMAPClusterer(metric="precomputed", random_state=2, n_jobs=-1).fit_predict(graph)
 
 
+def means_of_halves(table):
+    """Give the means of every other table, from the first and from the second."""
+    return pd.DataFrame({"first half": table[::2].mean(), "second half": table[1::2].mean(), "all": table.mean()})
+
+
 def on_tables():
     rows = {}
     for name in tables.names():
         X, classes = tables.load(name)
         rows[name] = [adjusted_rand_score(classes, cluster(X)) for cluster in (consensus, from_graph)]
     table = pd.DataFrame.from_dict(rows, "index", columns=["rows", "graph"])
-    halves = {"tuning half": table[::2].mean(), "other half": table[1::2].mean(), "all": table.mean()}
-    print(table.round(3).to_string(), pd.DataFrame(halves).T.round(3).to_string(), sep="\n", flush=True)
+    print(table.round(3).to_string(), means_of_halves(table).round(3).to_string(), sep="\n", flush=True)
 
 
 def on_clouds():

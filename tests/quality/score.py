@@ -1,6 +1,6 @@
 """How well the clusterer's `score` tunes it, on the labelled tables cut to 1,000 rows.
 
-Run `python -m tests.quality.score`. The score's form was chosen on every other table, the tuning half.
+Run `python -m tests.quality.score`. The score's form was chosen on the first half of the tables.
 """
 
 import numpy as np
