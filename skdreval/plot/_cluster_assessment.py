@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -88,7 +88,13 @@ class ClusterAssessmentDisplay(Display):
 
     @classmethod
     def from_predictions(
-        cls, X: ArrayLike, labels: ArrayLike, *, metric: Metric = "euclidean", ax: Axes | None = None
+        cls,
+        X: ArrayLike,
+        labels: ArrayLike,
+        *,
+        metric: Metric = "euclidean",
+        metric_kwds: dict[str, Any] | None = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Assess clusters, and draw the verdicts.
 
@@ -100,6 +106,8 @@ class ClusterAssessmentDisplay(Display):
             Each row's cluster.
         metric : str or callable, default="euclidean"
             The distance between rows.
+        metric_kwds : dict, default=None
+            The metric's own arguments, such as `{"p": 3}` for "minkowski".
         ax : matplotlib Axes, default=None
             Where to draw. None makes a new figure.
 
@@ -108,7 +116,7 @@ class ClusterAssessmentDisplay(Display):
         ClusterAssessmentDisplay
             The display, drawn.
         """
-        return cls.from_result(assess_clusters(X, labels, metric=metric), ax=ax)
+        return cls.from_result(assess_clusters(X, labels, metric=metric, metric_kwds=metric_kwds), ax=ax)
 
     def _figure_size(self) -> tuple[float, float]:
         side = max(side_for(len(self.names), 1.8, 0.27), 4)

@@ -91,6 +91,7 @@ class EmbeddingAssessmentDisplay(PointsDisplay):
         *,
         n_neighbors: int | None = None,
         metric: Metric = "euclidean",
+        metric_kwds: dict[str, Any] | None = None,
         output_metric: str = "euclidean",
         random_state: RandomState = 0,
         projection: str = "map",
@@ -111,6 +112,8 @@ class EmbeddingAssessmentDisplay(PointsDisplay):
             The size of a row's neighbourhood, as in `skdreval.assess_embedding`.
         metric : str or callable, default="euclidean"
             The distance between rows of `X`: one of scikit-learn's names, or "precomputed".
+        metric_kwds : dict, default=None
+            The metric's own arguments, such as `{"p": 3}` for "minkowski".
         output_metric : {"euclidean", "haversine", "hyperboloid"}, default="euclidean"
             The picture's geometry.
         random_state : int, RandomState or None, default=0
@@ -133,6 +136,7 @@ class EmbeddingAssessmentDisplay(PointsDisplay):
             y,
             n_neighbors=n_neighbors,
             metric=metric,
+            metric_kwds=metric_kwds,
             output_metric=output_metric,
             random_state=random_state,
         )

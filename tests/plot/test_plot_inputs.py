@@ -73,3 +73,13 @@ def test_a_panel_refuses_what_it_would_draw_wrongly():
         plot.PanelDisplay({"a": X[:, :2]}, output_metrics={"b": "hyperboloid"})
     with pytest.raises(ValueError, match="same rows"):
         plot.PanelDisplay({"a": X, "b": X[:20]})
+
+
+def test_the_assessments_take_a_metric_s_arguments():
+    spellings = {"metric": "minkowski", "metric_kwds": {"p": 1}}, {"metric": "manhattan"}
+    pictures = [plot.EmbeddingAssessmentDisplay.from_predictions(X, X[:, :2], **metric) for metric in spellings]
+    pd.testing.assert_frame_equal(*(display.assessment.rows for display in pictures))
+    with pytest.raises((TypeError, ValueError), match="nonsense"):
+        plot.ClusterAssessmentDisplay.from_predictions(
+            X, X[:, 0] > 0, metric="minkowski", metric_kwds={"nonsense": 1}
+        )
