@@ -126,7 +126,10 @@ def test_the_table_the_tree_and_the_map_are_linked(show, clusters, model):
     assert tab.tooltip()["Row"] == str(model.clusters_["typical_rows"][2][0])
 
     row = model.clusters_["typical_rows"][1][0]
-    tab.page.mouse.click(*tab.point_at(drawing_of(clusters)["positions"].index(row)), delay=50)
+    across, down = tab.point_at(drawing_of(clusters)["positions"].index(row))
+    expect(tab.page.locator("#tooltip dd").first).to_have_text(str(row))
+    tab.page.mouse.move(across + 1, down, steps=3)  # A hand is still moving as it clicks.
+    tab.page.mouse.click(across, down, delay=100)
     expect(tab.page.locator("tr.selected")).to_have_attribute("data-code", "1")
 
     finest = len(model.level_labels_) - 1
@@ -158,6 +161,7 @@ def test_zooming_and_moving(show, clusters):
     tab.page.mouse.move(across + 20, down, steps=3)
     tab.page.mouse.up()
     tab.wait_until(f"xaxis.range[0] < {left - whole / 50}")
+    assert tab.page.locator("tr.selected").count() == 0  # A drag is no click.
     tab.page.mouse.move(across + 19, down)
     tab.page.mouse.wheel(0, -300)
     tab.wait_until(f"xaxis.range[1] - xaxis.range[0] < {0.95 * whole}")

@@ -237,7 +237,7 @@ function setUpLinks() {
   plot.element.on("plotly_hover", (event) => showTooltip(event.points[0].customdata));
   plot.element.on("plotly_unhover", () => (byId("tooltip").hidden = true));
   plot.element.on("plotly_relayouting", () => (byId("tooltip").hidden = true));
-  plot.element.on("plotly_click", (event) => pick(event.points[0].customdata));
+  plot.onPick(pick);
   plot.onMove((view) => names.place(view));
   plot.guardWheel();
 }

@@ -87,6 +87,27 @@ class Plot {
     });
   }
 
+  // plotly loses its own click if the mouse moved just before it, so the point is noted when the button goes down.
+  onPick(callback) {
+    let hovered = null;
+    let pressed = null;
+    this.element.on("plotly_hover", (event) => (hovered = event.points[0].customdata));
+    this.element.on("plotly_unhover", () => (hovered = null));
+    this.element.on("plotly_click", (event) => (pressed = event.points[0].customdata));
+    const press = (event) => (pressed = event.pointerType === "mouse" ? hovered : null);
+    this.element.addEventListener("pointerdown", press, { capture: true });
+    this.element.addEventListener(
+      "click",
+      () => {
+        if (pressed !== null) {
+          callback(pressed);
+        }
+        pressed = null;
+      },
+      { capture: true },
+    );
+  }
+
   // The wheel scrolls the page until the map is clicked, so that the map does not trap a reader.
   guardWheel() {
     let isActive = false;
