@@ -95,6 +95,7 @@ class NewRowsMixin(_KeepsDerived, ClassNamePrefixFeaturesOutMixin, ClusterMixin,
         Returns
         -------
         ndarray of shape (n_samples, n_components)
+            Each row's place in `embedding_`.
         """
         return self._place(X, reject=False).locate(self.embedding_, GEOMETRIES[self.output_metric_])
 
@@ -112,6 +113,7 @@ class NewRowsMixin(_KeepsDerived, ClassNamePrefixFeaturesOutMixin, ClusterMixin,
         Returns
         -------
         ndarray of shape (n_samples,)
+            Each row's cluster, or -1.
         """
         return self._place(X).vote(self.labels_)[0]
 
