@@ -344,7 +344,7 @@ class ConsensusUMAPClusterer(VersionedPickle, PictureMixin, ScoreMixin, BaseEsti
         """
         check_is_fitted(self)
         model = type(self).__new__(type(self))
-        vars(model).update(vars(self))  # `copy.copy` would pack every array, and unpack it again.
+        model.__dict__ = vars(self).copy()  # `copy.copy` would pack every array, and unpack it again.
         model.n_clusters = n_clusters
         if noise is not None:
             model.noise = noise

@@ -10,6 +10,7 @@ import matplotlib.pyplot as plt
 
 ROOT = Path(__file__).parents[1]
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```py" in page.read_text()]
+PAGES.remove(ROOT / "docs" / "bertopic.md")  # It needs an environment of its own, and test_bertopic.py runs it.
 
 _BLOCK = re.compile(
     r"^```(?P<kind>python|pycon)\n(?P<code>.*?)^```\n(?:\n```text\n(?P<printed>.*?)^```\n)?",

@@ -2,8 +2,10 @@
 
     python -m tests.manual_figures [docs/tutorial.md ...]
 
-Without names it runs every page. A `pycon` block gets the output of each statement, and a `text` block right
-below a `python` block gets all that the block prints. An image in `figures/` is drawn by the last block above.
+Without names it runs every page but BERTopic's, which needs that package.
+
+A `pycon` block gets the output of each statement, and a `text` block right below a `python` block gets all that
+the block prints. An image in `figures/` is drawn by the last block above.
 """
 
 import doctest

@@ -11,9 +11,7 @@ from tests.manual import PAGES, ROOT, find_blocks, run_page
 EXAMPLES = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples" / "tables.py"})
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.name != "bertopic.md"], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert run_page(page) > 0

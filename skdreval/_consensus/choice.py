@@ -69,7 +69,7 @@ def _drawn(rows: np.ndarray, lots: np.ndarray, most: int) -> np.ndarray:
 def sameness(splits: Splits, features: np.ndarray, evidence: GapTest, weights: np.ndarray = WEIGHTS) -> np.ndarray:
     """Give, for each split, the chance that two rows across it are of one kind."""
     chances = special.expit(features @ weights[:-1] + weights[-1])
-    for split in np.flatnonzero((features[:, 1] > _PLAIN_WIDTH) & (chances > _PLAIN_CHANCE)):
+    for split in np.flatnonzero((features[:, 1] > _PLAIN_WIDTH) & (chances > _PLAIN_CHANCE)).tolist():
         valley = evidence.line(Pair(*splits.sides(split), others=[], is_apart=False)).valley()
         if valley.p_value < _PLAIN_P_VALUE and valley.depth > _PLAIN_DEPTH:
             chances[split] = _PLAIN_CHANCE
@@ -97,6 +97,6 @@ def critical_thresholds(splits: Splits, chances: np.ndarray) -> np.ndarray:
             pooled_with[other] = split
         heapq.heappush(pools, (thresholds[split], split))
         beneath[split] = pools
-    for split, pool in enumerate(pooled_with):
-        thresholds[split] = thresholds[pool]
+    for split in range(len(thresholds)):
+        thresholds[split] = thresholds[pooled_with[split]]
     return splits.highest_above(thresholds)  # Against rounding.

@@ -23,10 +23,10 @@ from sklearn.random_projection import GaussianRandomProjection
 import skdreval
 from skdreval import ConsensusUMAPClusterer, UMAPSearch, WholeDataSplit, make_reducer, plot
 from skdreval.benchmark import compare_reducers
+from tests.manual import PAGES
 from tests.releases.answers import answers
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
 
 
 def consensus(**params):
@@ -90,10 +90,9 @@ def record():
     for name, (stored, rows) in stored_objects().items():
         content = pickle.dumps((stored, rows, answers(stored, rows)), protocol=4)
         (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(content, mtime=0))
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in PAGES:
         blocks = re.findall(r"^```(?:python|pycon)\n.*?^```", page.read_text(), re.DOTALL | re.MULTILINE)
-        if blocks:
-            (folder / "manual" / f"{page.stem}.txt").write_text("\n\n".join(blocks) + "\n")
+        (folder / "manual" / f"{page.stem}.txt").write_text("\n\n".join(blocks) + "\n")
 
 
 if __name__ == "__main__":
