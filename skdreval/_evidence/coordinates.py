@@ -10,6 +10,7 @@ from skdreval._distances.dense import PointSpace
 from skdreval._distances.families import EUCLIDEAN_METRICS, MANHATTAN_METRICS, POINT_METRICS
 from skdreval._distances.graph import GraphSpace
 from skdreval._distances.incomplete import IncompleteSpace
+from skdreval._distances.neighbors import nearest_rows
 from skdreval._distances.paths import path_lengths
 from skdreval._distances.space import Space, unit_scale
 from skdreval._runtime.blocks import row_blocks
@@ -21,7 +22,10 @@ _N_AXES = 64
 _N_PATH_LANDMARKS = 400  # Each costs a search of the whole graph.
 _LEAST_SHARE_OF_FIRST_AXIS = 0.03
 _SURELY_ABOVE_DETOURS = 6
+_MOST_DIMENSIONS_WITH_HOLES = 6
+_NEIGHBORS_FOR_DIMENSION = 15
 _PATH_POWER = 0.65  # In many dimensions, straight distances grow more slowly than paths do.
+_SPREADING_SEED = 7_340_213  # Data that were drawn with the same seed would be spread by their own values.
 _MOST_ROWS_FOR_POWERS = 1000
 _POWERS = np.linspace(-0.5, 2.5, 13)
 
@@ -122,7 +126,22 @@ def _path_scaling(graph: GraphSpace) -> Axes:
         points += squares[block].T @ projection[block]
     detours = max(-values[0], 0)
     least = min(_LEAST_SHARE_OF_FIRST_AXIS * values[-1], _SURELY_ABOVE_DETOURS * detours)
-    return Axes(points, min(max(int((values > least).sum()), 1), points.shape[1]))
+    n_sure = min(int((values > least).sum()), points.shape[1])
+    dimension = _intrinsic_dimension(graph)
+    if dimension <= _MOST_DIMENSIONS_WITH_HOLES:  # Further axes would show nothing but the holes.
+        n_sure = min(n_sure, round(dimension))
+    return Axes(points, max(n_sure, 1))
+
+
+def _intrinsic_dimension(graph: GraphSpace) -> float:
+    """Estimate it from how the neighbours' distances grow (Levina and Bickel, 2004), or give infinity."""
+    distances = nearest_rows(graph, min(_NEIGHBORS_FOR_DIMENSION, graph.n)).distances[:, 1:]
+    usable = np.isfinite(distances) & (distances > 0)
+    radii = distances.max(axis=1, where=usable, initial=0, keepdims=True)
+    rows, places = np.nonzero(usable & (distances < radii))
+    if not len(rows):
+        return math.inf
+    return float(1 / np.log(radii[rows, 0] / distances[rows, places]).mean())
 
 
 def _landmarks(space: Space, count: int) -> np.ndarray:
@@ -154,7 +173,7 @@ def without_rounding(points: np.ndarray, radius: float) -> np.ndarray:
 
     A step wider than `radius`, the size of a neighbourhood, is a real gap and is not filled.
     """
-    spread = np.random.default_rng(0).uniform(-0.5, 0.5, points.shape)
+    spread = np.random.default_rng(_SPREADING_SEED).uniform(-0.5, 0.5, points.shape)
     spread *= np.minimum(smallest_steps(points), radius)
     spread += points
     return spread

@@ -18,7 +18,7 @@ from tests.quality.clusters import CLOUD_SEED, consensus
 def from_graph(X):
     """Cluster what scanpy stores by default: the distances to 14 other rows."""
     graph = kneighbors_graph(X, 14, mode="distance")
-    return ConsensusUMAPClusterer(metric="precomputed", random_state=2, n_jobs=-1).fit_predict(graph)
+    return ConsensusUMAPClusterer(metric="precomputed", random_state=3).fit_predict(graph)
 
 
 def means_of_halves(table):
