@@ -120,8 +120,8 @@ def assess_clusters(
     ----------
     X : array-like or sparse matrix of shape (n_samples, n_features)
         The data that were clustered, such as principal components, or their distances with
-        `metric="precomputed"`: all of them, or a sparse graph of those to each row's neighbours. A graph often
-        shows false gaps, so prefer the data. Not a UMAP or t-SNE layout, which makes gaps of its own.
+        `metric="precomputed"`: all of them, or a sparse graph of those to each row's neighbours. A graph shows
+        more false gaps, so prefer the data. Not a UMAP or t-SNE layout, which makes gaps of its own.
     labels : array-like of shape (n_samples,)
         Numbers or names from any clusterer. Rows with -1 or a missing label are in no cluster, but they
         still count where they fill the space between two.

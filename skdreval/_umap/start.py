@@ -45,10 +45,12 @@ class Start(NamedTuple):
             scales = _radii(centres)[:, None]
             if len(shapes) > MOST_ROWS_WITH_FIXED_SIGNS:
                 scales = rng.choice([-1, 1], centres.shape) * scales
-            points = centres[self.component_of] + shapes * scales[self.component_of]
+            points = centres.take(self.component_of, axis=0) + shapes * scales.take(self.component_of, axis=0)
             points *= _EXTENT / np.abs(points).max()
             points += rng.normal(0, _JITTER, points.shape)
-            start[:] = _EXTENT * (points - points.min(axis=0)) / np.ptp(points, axis=0)
+            axes = np.ascontiguousarray(points.T)  # NumPy is slow along a few columns.
+            axes -= axes.min(axis=1, keepdims=True)
+            start.T[:] = _EXTENT * axes / axes.max(axis=1, keepdims=True)
         return starts
 
 
@@ -161,6 +163,8 @@ def _arrange(distances: np.ndarray, dimensions: int, n_starts: int, rng: np.rand
 
 def _radii(centres: np.ndarray) -> np.ndarray:
     """Give each centre half the way to the nearest other one."""
+    if len(centres) == 1:
+        return np.ones(1)
     distinct = np.unique(centres, axis=0)
     if len(distinct) == 1:
         return np.ones(len(centres))
