@@ -195,7 +195,8 @@ def test_duplicates_and_ties(blobs, kind):
         if kind == "copies"
         else (blobs[0] > blobs[0].mean(axis=0)) * 1
     )
-    perfect = dict.fromkeys(FREE, 1) | {"scale_normalized_stress": 0, "lcmc": 1 - 15 / (len(X) - 1)}
+    perfect = dict.fromkeys(FREE, 1) | {"scale_normalized_stress": 0, "misplaced_share": 0}
+    perfect["lcmc"] = 1 - 15 / (len(X) - 1)
     assert evaluate(X, X, FREE) == pytest.approx(perfect, abs=1e-7)
     _, first, inverse = np.unique(X, return_index=True, return_inverse=True, axis=0)
     for model in consensus().fit(X), consensus(row_fraction=0.8).fit(X):

@@ -25,14 +25,15 @@ _ROUNDING = 1e-6  # Of two rows' squared lengths. A smaller key is an error of r
 @kernel
 def choose_queries(
     first_row: int, to_centre: np.ndarray, radii: np.ndarray, cosine: float, spreads: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Give the rows that search a piece of a cell, and how many of its rows each searches.
+) -> np.ndarray:
+    """Give the rows that search a piece of a cell, and below them how many of its rows each searches.
 
     Rows count from `first_row`. `spreads` are the rising distances of the piece's rows from the centre.
     A key to the centre of -1 asks for all of them, and an infinite one for none.
     """
-    queries = np.empty(len(radii), np.int64)
-    lengths = np.empty(len(radii), np.int64)
+    chosen = np.empty((2, len(radii)), np.int64)
+    queries = chosen[0]
+    lengths = chosen[1]
     count = 0
     for i in range(len(radii)):
         slack = radii[i] - to_centre[i] * (1 - cosine * cosine)
@@ -46,7 +47,7 @@ def choose_queries(
             queries[count] = first_row + i
             lengths[count] = min(length, len(spreads))
             count += length > 0
-    return queries[:count], lengths[:count]
+    return chosen[:, :count]
 
 
 @kernel

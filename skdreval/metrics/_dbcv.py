@@ -28,7 +28,8 @@ def dbcv(comparison: Comparison) -> float:
     classes = np.flatnonzero(np.bincount(labels) > 1)
     if len(classes) < 2:
         return 0.0
-    clusters = [_describe(space, order[labels == label]) for label in classes]
+    dimensions = int(np.count_nonzero(np.ptp(space.data, axis=0)))  # A constant column is no dimension.
+    clusters = [_describe(space, order[labels == label], dimensions) for label in classes]
     sparseness = np.array([cluster.sparseness for cluster in clusters])
     separation = _separations(space, clusters)
     larger = np.maximum(separation, sparseness)
@@ -36,14 +37,14 @@ def dbcv(comparison: Comparison) -> float:
     return float(validity @ [cluster.size for cluster in clusters]) / comparison.n
 
 
-def _describe(space: Space, rows: np.ndarray) -> _Cluster:
+def _describe(space: Space, rows: np.ndarray, dimensions: int) -> _Cluster:
     from hdbscan.validity import internal_minimum_spanning_tree
 
     own = space.take(rows)
     distances = own.to_distances(own.key_matrix())
     if not distances.any():
         return _Cluster(len(rows), 0.0, rows[:1], np.zeros(1))
-    cores = np.concatenate([_core_distances(distances[block], space.data.shape[1]) for block in own.blocks()])
+    cores = np.concatenate([_core_distances(distances[block], dimensions) for block in own.blocks()])
     reachability = np.maximum(distances, np.maximum.outer(cores, cores), out=distances)
     unit = cores.min()
     reachability /= unit
