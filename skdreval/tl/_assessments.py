@@ -130,7 +130,7 @@ def assess_embedding(
     adata : AnnData
         The cells.
     basis : str, default="umap"
-        The entry of `obsm` that holds the picture, with or without its "X_".
+        The entry of `obsm` that holds the picture, with or without its prefix, such as "umap" or "X_umap".
     groupby : str, default=None
         A column of `obs` with classes, to learn which are torn apart or laid on top of each other.
     dimensions : sequence of int, default=None
