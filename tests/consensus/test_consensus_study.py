@@ -108,8 +108,8 @@ def test_an_interrupted_fit_goes_on(blobs, tmp_path, monkeypatch):
 
     monkeypatch.setattr(ensemble, "_lay_out_batch", dies_once)
     with pytest.raises(KeyboardInterrupt):
-        consensus(100, memory=tmp_path).fit(blobs[0])
-    resumed = consensus(100, memory=tmp_path).fit(blobs[0])
+        consensus(100, memory=tmp_path, n_jobs=1).fit(blobs[0])
+    resumed = consensus(100, memory=tmp_path, n_jobs=1).fit(blobs[0])
     assert started == [0, 64, 64]
     np.testing.assert_array_equal(resumed.run_embeddings_, consensus(100).fit(blobs[0]).run_embeddings_)
 
