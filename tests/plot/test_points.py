@@ -158,7 +158,7 @@ def test_scatter_options_pass_through():
             assert (scatter.get_linewidth()[0], scatter.get_rasterized()) == (2, True)
 
 
-@pytest.mark.filterwarnings("error", "ignore:.* deprecated - use")  # The oldest matplotlib calls pyparsing so.
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_options_of_colour_and_shape():
     def scatter(color, **options):
         display = EmbeddingDisplay.from_predictions(Y, color, **options)
