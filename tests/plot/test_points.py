@@ -158,7 +158,8 @@ def test_scatter_options_pass_through():
             assert (scatter.get_linewidth()[0], scatter.get_rasterized()) == (2, True)
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # The oldest matplotlib gets them from pyparsing.
+@pytest.mark.filterwarnings("error")
 def test_options_of_colour_and_shape():
     def scatter(color, **options):
         display = EmbeddingDisplay.from_predictions(Y, color, **options)
