@@ -24,7 +24,7 @@ from skdreval._runtime.threads import one_blas_thread
 from skdreval._umap.graph import find_neighbors
 from skdreval._validation.data import UserData, check_varied
 from skdreval._validation.labels import read_labels
-from skdreval._validation.messages import listing
+from skdreval._validation.messages import count, listing
 
 _LINE_WIDTH = 88
 _MOST_LISTED_GROUPS = 8
@@ -85,7 +85,7 @@ class ClusterAssessment(VersionedPickle):
         names = self._clusters["cluster"]
         verdicts = self._pairs["verdict"]
         lines = [
-            f"{len(names):,} clusters, with {_count(len(verdicts), 'pair')} of neighbours.",
+            f"{len(names):,} clusters, with {count(len(verdicts), 'pair')} of neighbours.",
             f"Gap: {verdicts.count(GAP):,}. No gap: {verdicts.count(NO_GAP):,}. "
             f"Too few rows to tell: {verdicts.count(TOO_FEW_ROWS):,}.",
         ]
@@ -105,7 +105,7 @@ class ClusterAssessment(VersionedPickle):
         if len(joins) > _MOST_LISTED_GROUPS:
             joins[_MOST_LISTED_GROUPS:] = [f"Further joined groups: {len(joins) - _MOST_LISTED_GROUPS:,}."]
         meaning = '"No gap" means a cut through a continuum, which may still be useful.'
-        return [*joins, f"merged_labels has {_count(len(groups), 'cluster')}.", meaning]
+        return [*joins, f"merged_labels has {count(len(groups), 'cluster')}.", meaning]
 
 
 def assess_clusters(
@@ -175,10 +175,6 @@ def assess_clusters(
     }
     own_labels = _labels_from(labels, np.arange(space.n))
     return ClusterAssessment(pairs, clusters, own_labels, _labels_from(labels, sources))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _search(space: Space) -> Neighbors:

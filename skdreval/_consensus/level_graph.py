@@ -57,3 +57,14 @@ def tree_nodes(level_labels: np.ndarray) -> pd.DataFrame:
         parents = n_nodes + labels
         n_nodes += len(clusters)
     return pd.concat(tables, ignore_index=True)
+
+
+def room_beside(nodes: pd.DataFrame) -> np.ndarray:
+    """Give each node's distance from the nearest other one of its level, or infinity if it is alone."""
+    positions = nodes["position"].to_numpy()
+    rooms = np.empty(len(nodes))
+    for rows in nodes.groupby("level").indices.values():
+        in_order = rows[np.argsort(positions[rows])]
+        steps = np.diff(positions[in_order], prepend=-np.inf, append=np.inf)
+        rooms[in_order] = np.minimum(steps[:-1], steps[1:])
+    return rooms

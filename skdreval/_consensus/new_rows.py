@@ -35,7 +35,7 @@ class _TrainingRows:
         self._baseline = baseline
 
     @cached_property
-    def _index(self) -> Index:
+    def index(self) -> Index:
         return Index(self._space, PLACING_NEIGHBORS)
 
     @cached_property
@@ -50,13 +50,13 @@ class _TrainingRows:
         return NoveltyTest(self._space, _baseline_of(core))
 
     def p_values(self, rows: Matrix) -> np.ndarray:
-        return self._novelty.p_values(rows, self._index.nearest_to(rows))
+        return self._novelty.p_values(rows, self.index.nearest_to(rows))
 
     def place(self, rows: Matrix, novelty_rate: float) -> Placement:
         """Give no weights to the rows that are rejected. A copy of a training row never is."""
         if are_equal(rows, self._space.data):
             return Placement.of_known_rows(self._space.n)  # Only saves the search.
-        neighbors = self._index.nearest_to(rows)
+        neighbors = self.index.nearest_to(rows)
         placement = Placement.among(neighbors)
         if novelty_rate == 0:
             return placement

@@ -5,14 +5,10 @@ from numpy.typing import ArrayLike
 
 from skdreval._consensus.new_rows import NewRowsMixin
 from skdreval._distances.graph import GraphSpace
-from skdreval._distances.index import Index
 from skdreval._distances.neighbors import Neighbors, nearest_rows
-from skdreval._distances.placement import are_equal
-from skdreval._distances.space import Space
-from skdreval._validation.data import Matrix
+from skdreval._distances.placement import PLACING_NEIGHBORS, are_equal
 
 _N_COUNTED = 5  # More would count against small clusters.
-_N_SEARCHED = 15  # With room for copies.
 
 
 class ScoreMixin(NewRowsMixin):
@@ -47,7 +43,12 @@ class ScoreMixin(NewRowsMixin):
         0.75
         """
         rows = self._checked_rows(X)
-        return neighbor_modularity(_nearest(self._space(), rows), self.labels_)
+        space = self._space()
+        if isinstance(space, GraphSpace) and are_equal(rows, space.data):  # It does not list the row itself.
+            neighbors = nearest_rows(space, PLACING_NEIGHBORS)
+        else:
+            neighbors = self._training_rows().index.nearest_to(rows)
+        return neighbor_modularity(neighbors, self.labels_)
 
 
 def neighbor_modularity(neighbors: Neighbors, labels: np.ndarray) -> float:
@@ -64,9 +65,3 @@ def neighbor_modularity(neighbors: Neighbors, labels: np.ndarray) -> float:
     observed = alike.sum(axis=1) / np.maximum(counted.sum(axis=1), 1)
     by_chance = np.bincount(labels + 1)[own + 1] / len(labels)
     return float(np.where(own >= 0, observed - by_chance, 0).mean())
-
-
-def _nearest(space: Space, rows: Matrix) -> Neighbors:
-    if isinstance(space, GraphSpace) and are_equal(rows, space.data):  # Such a graph does not list the row itself.
-        return nearest_rows(space, _N_SEARCHED)
-    return Index(space, _N_SEARCHED).nearest_to(rows)

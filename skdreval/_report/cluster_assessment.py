@@ -6,9 +6,10 @@ from skdreval._assessment.clusters import ClusterAssessment
 from skdreval._evidence.borders import GAP, NO_GAP
 from skdreval._report import content, verdicts
 from skdreval._report.colorings import Coloring, by_class
-from skdreval._report.content import Column, Link, Page, Table, count
+from skdreval._report.content import Column, Link, Page, Table
 from skdreval._report.maps import MapOptions, Rows, make_map, refuse_hover
 from skdreval._validation.data import is_pandas
+from skdreval._validation.messages import count
 from skdreval.plot._classes import as_column
 
 

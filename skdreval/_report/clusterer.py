@@ -9,9 +9,10 @@ from skdreval._clusterer import ConsensusUMAPClusterer
 from skdreval._evidence.borders import NO_GAP
 from skdreval._report import content, verdicts
 from skdreval._report.colorings import Coloring, by_code, by_value
-from skdreval._report.content import Cell, Column, Example, Link, Page, Table, count, percent
+from skdreval._report.content import Cell, Column, Example, Link, Page, Table, percent
 from skdreval._report.maps import Layout, MapOptions, Rows, make_map
 from skdreval._report.tree import tree_of
+from skdreval._validation.messages import count
 
 # The manual of clusterboot, in Hennig's R package fpc, calls a cluster stable from this mean Jaccard index.
 _LEAST_STABILITY = 0.75
@@ -39,7 +40,7 @@ def clusterer_page(model: ConsensusUMAPClusterer, options: MapOptions) -> Page:
     figures = {
         "rows": f"{rows.n:,}",
         "noise": percent((model.labels_ < 0).mean()),
-        "runs of UMAP" if model.reducer is None else "runs": f"{len(model.run_labels_):,}",
+        "runs of UMAP" if model.reducer is None else "runs": f"{model.n_runs_:,}",
     }
     if clusters["stability"].count():
         figures["median stability"] = f"{clusters['stability'].median():.2f}"

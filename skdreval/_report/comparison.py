@@ -5,8 +5,9 @@ import pandas as pd
 
 from skdreval._geometry import GEOMETRIES
 from skdreval._report import content
-from skdreval._report.content import Cell, Column, Link, Page, Setting, Table, count
+from skdreval._report.content import Cell, Column, Link, Page, Setting, Table
 from skdreval._report.maps import Layout, Map, MapOptions, Rows, make_map, refuse_hover
+from skdreval._validation.messages import count
 from skdreval.benchmark import ComparisonResult
 from skdreval.metrics._catalog import MEASURES
 

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from skdreval._evidence.borders import GAP, NO_GAP
 from skdreval._report.maps import Map
 
 MOST_TABLE_ROWS = 1000
 _MOST_NAMED = 8
 _BLANK = "\N{EN DASH}"
-_VERDICT_TONES = {"gap": "good", "no gap": "warning"}
+_VERDICT_TONES = {GAP: "good", NO_GAP: "warning"}
 
 
 class Bar(NamedTuple):
@@ -114,10 +115,6 @@ class Page(NamedTuple):
     settings: dict[str, Setting]
     tree: Tree | None = None
     n_beside: int = 1
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def percent(share: float) -> str:

@@ -7,9 +7,10 @@ from skdreval._assessment.embedding import EmbeddingAssessment, describe_classes
 from skdreval._geometry import GEOMETRIES
 from skdreval._report import content
 from skdreval._report.colorings import Coloring, by_class, by_value
-from skdreval._report.content import Cell, Column, Example, Link, Page, Table, count, percent
+from skdreval._report.content import Cell, Column, Example, Link, Page, Table, percent
 from skdreval._report.hover import counts_rows
 from skdreval._report.maps import Layout, MapOptions, Rows, make_map
+from skdreval._validation.messages import count
 
 _N_WORST = 20
 _FAULTS = ["in place", "false neighbours", "torn", "both faults"]

@@ -11,11 +11,12 @@ from skdreval._adapters.wrappers import last_step
 from skdreval._clusterer import ConsensusUMAPClusterer
 from skdreval._report import content
 from skdreval._report.colorings import by_code
-from skdreval._report.content import Bar, Cell, Column, Link, Page, Table, count
+from skdreval._report.content import Bar, Cell, Column, Link, Page, Table
 from skdreval._report.maps import Layout, Map, MapOptions, Rows, make_map, refuse_hover
 from skdreval._search.grid import FAST_DEFAULTS, Params
 from skdreval._search.results import tied_with_best
 from skdreval._search.search import UMAPSearch
+from skdreval._validation.messages import count
 from skdreval.plot._inputs import score_name
 
 

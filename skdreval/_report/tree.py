@@ -1,12 +1,10 @@
 """The tree of a consensus, as the page draws it."""
 
-import numpy as np
-import pandas as pd
-
 from skdreval._clusterer import ConsensusUMAPClusterer
-from skdreval._consensus.level_graph import level_graph
+from skdreval._consensus.level_graph import level_graph, room_beside
 from skdreval._report.colorings import Coloring
-from skdreval._report.content import Link, Tree, TreeEdge, TreeNode, count
+from skdreval._report.content import Link, Tree, TreeEdge, TreeNode
+from skdreval._validation.messages import count
 
 _MOST_CLUSTERS = 1000  # In a level that is drawn.
 # In pixels.
@@ -28,7 +26,7 @@ def tree_of(model: ConsensusUMAPClusterer, levels: list[Coloring], chosen: int) 
     n_leaves = drawn[-1].n_named
     least_width = max(min(_ROOMY_LEAF * n_leaves, _LAPTOP_WIDTH), _TIGHT_LEAF * n_leaves)
     scale = min(least_width / 2, _MOST_RADIUS / table["width"].max())
-    rooms = least_width * table.groupby("level")["position"].transform(_room)
+    rooms = least_width * room_beside(table)
 
     nodes = []
     for row, room in zip(table.itertuples(), rooms, strict=True):
@@ -58,10 +56,3 @@ def tree_of(model: ConsensusUMAPClusterer, levels: list[Coloring], chosen: int) 
         introduction += f" Levels of over {_MOST_CLUSTERS:,} clusters are left out."
     names = [count(level.n_named, "cluster") for level in drawn]
     return Tree(names, chosen, nodes, edges, least_width, introduction)
-
-
-def _room(positions: pd.Series) -> np.ndarray:
-    """Give each node's distance from the nearest other one of its level."""
-    order = np.argsort(positions.to_numpy())
-    gaps = np.diff(positions.to_numpy()[order], prepend=-1, append=2)
-    return np.minimum(gaps[:-1], gaps[1:])[np.argsort(order)]

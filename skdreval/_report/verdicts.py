@@ -3,7 +3,8 @@
 import pandas as pd
 
 from skdreval._evidence.borders import GAP, NO_GAP, TOO_FEW_ROWS
-from skdreval._report.content import count, enumeration
+from skdreval._report.content import enumeration
+from skdreval._validation.messages import count
 
 VERDICT_MEANING = (
     '"gap" if the data thin out between the cluster and each of its neighbours, "no gap" if it is a cut through a '

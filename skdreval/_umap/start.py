@@ -163,10 +163,7 @@ def _arrange(distances: np.ndarray, dimensions: int, n_starts: int, rng: np.rand
 
 def _radii(centres: np.ndarray) -> np.ndarray:
     """Give each centre half the way to the nearest other one."""
-    if len(centres) == 1:
-        return np.ones(1)
-    distinct = np.unique(centres, axis=0)
-    if len(distinct) == 1:
+    if (centres == centres[0]).all():
         return np.ones(len(centres))
-    distances = KDTree(distinct).query(centres, k=2)[0]
+    distances = KDTree(np.unique(centres, axis=0)).query(centres, k=2)[0]
     return distances[:, 1] / 2

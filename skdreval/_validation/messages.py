@@ -1,4 +1,4 @@
-"""Pieces of error messages."""
+"""Pieces of messages."""
 
 from collections.abc import Sequence
 
@@ -8,3 +8,7 @@ def listing(items: Sequence[object], most: int = 10) -> str:
     if len(items) > most:
         return f"{shown} and {len(items) - most} more"
     return shown
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from skdreval._colors import GREY
-from skdreval._consensus.level_graph import level_graph
+from skdreval._consensus.level_graph import level_graph, room_beside
 from skdreval._evidence.borders import GAP
+from skdreval._validation.messages import count
 from skdreval._validation.optional import require
 from skdreval._validation.parameters import check_count
 from skdreval.plot._base import Display
@@ -112,7 +113,7 @@ class TreeDisplay(Display):
 
     def _draw_levels(self, ax: Axes) -> None:
         levels = self.nodes.groupby("level")["chosen"].agg(["size", "any"])
-        names = [f"level {level}\n{_clusters(count)}" for level, count in levels["size"].items()]
+        names = [f"level {level}\n{count(size, 'cluster')}" for level, size in levels["size"].items()]
         ax.set_yticks(levels.index, names, fontsize="small", parse_math=False)
         ax.set(xlim=(-0.01, 1.01), ylim=(len(levels) - 0.4, -0.5), xticks=[], frame_on=False)
         ax.tick_params(length=0)
@@ -127,7 +128,6 @@ class TreeDisplay(Display):
 
     def _arrange(self, page: Page) -> None:
         """Make the discs as large as the page allows, and show the numbers that fit."""
-        across = page.places(self._places())[:, 0]
         width, height = np.abs(np.diff(page.places(np.array([(0, 0), (1, 1)])), axis=0))[0]
         diameters = width * self.nodes["width"].to_numpy()
         diameters *= min(1, _LARGEST_DISC * height / diameters.max())
@@ -135,9 +135,10 @@ class TreeDisplay(Display):
         self.edges_.set_linewidth(np.maximum(diameters[has_parent] / 7, _THINNEST_EDGE))
         diameters = np.maximum(diameters, _SMALLEST_DISC)
         self.discs_.set_sizes(diameters**2)
+        rooms = width * room_beside(self.nodes)
 
         for number, size, diameter, room, verdict in zip(
-            self._numbers, self._sizes, diameters, self._rooms(across), self.nodes["verdict"], strict=True
+            self._numbers, self._sizes, diameters, rooms, self.nodes["verdict"], strict=True
         ):
             text_width, text_height = page.size_of(number)
             if max(text_width, text_height) + _SPACE <= diameter:
@@ -148,18 +149,3 @@ class TreeDisplay(Display):
             text_width, text_height = page.size_of(size)
             size.set_position((0, -(diameter + text_height) / 2 - _SPACE))
             size.set_visible(number.get_visible() and text_width + _SPACE <= room)
-
-    def _rooms(self, across: np.ndarray) -> np.ndarray:
-        """Give each cluster's distance to the nearest of its level."""
-        rooms = np.empty(len(across))
-        for rows in self.nodes.groupby("level").indices.values():
-            in_order = rows[np.argsort(across[rows])]
-            steps = np.diff(across[in_order], prepend=-np.inf, append=np.inf)
-            rooms[in_order] = np.minimum(steps[:-1], steps[1:])
-        return rooms
-
-
-def _clusters(count: int) -> str:
-    if count == 1:
-        return "1 cluster"
-    return f"{count:,} clusters"

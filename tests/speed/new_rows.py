@@ -58,7 +58,7 @@ def alone(model, new):
 
 
 def print_recall(model, new):
-    found = model._training_rows()._index.nearest_to(new).distances
+    found = model._training_rows().index.nearest_to(new).distances
     exact = nearest_to(model._space(), new, 15).distances
     print(f"Recall: {np.mean(found <= exact[:, -1:]):.3f}")
 
